@@ -1,0 +1,1 @@
+"""One acoustic model type for every toolkit, its lazy scores and its adaptation."""

@@ -1,0 +1,1 @@
+"""The composite HMM as flat arrays, and its builders."""

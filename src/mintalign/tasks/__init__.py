@@ -1,0 +1,1 @@
+"""Align, decode, spot, segment and compare: the Python API."""
