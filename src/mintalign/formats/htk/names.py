@@ -1,0 +1,62 @@
+"""HTK's way to write a name: quotes, backslashes and octal bytes.
+
+HTK's names are bytes. Here they are UTF-8, and bytes of any other encoding survive as surrogates.
+"""
+
+import re
+
+NAME = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(?:[^\s"'\\]|\\.)(?:[^\s\\]|\\.)*)"""
+"""A quote matters only at the start of a name."""
+
+_NAME_OR_FAULT = re.compile(rf"({NAME})|\S+", re.ASCII)
+_PLAIN = re.compile(r"""[ !#-&(-\[\]-~\t]*""")
+_ESCAPE = re.compile(rb"\\([0-3][0-7][0-7]|.)")
+_UNPRINTABLE = re.compile(rb"[^ -~]")
+
+
+def split_names(line: str) -> list[str]:
+    """The names on a line. Raises ValueError if a quote is left open."""
+    if _PLAIN.fullmatch(line):
+        return line.split()
+    names = []
+    for match in _NAME_OR_FAULT.finditer(line):
+        if match[1] is None:
+            raise ValueError(f"{match[0]} opens a quote that never closes; write \\{match[0]}")
+        names.append(unquote(match[1]))
+    return names
+
+
+def unquote(written: str) -> str:
+    """The name that a match of NAME stands for."""
+    if written[0] in "\"'":
+        written = written[1:-1]
+    if "\\" not in written:
+        return written
+    return decode(_ESCAPE.sub(_escaped_byte, encode(written)))
+
+
+def quote(name: str, mark: str = "", *, octal: bool = True) -> str:
+    """`name` as HTK writes it: between `mark`s, or in whichever quotes it needs.
+
+    With `octal`, each byte outside printable ASCII becomes an escape.
+    """
+    if not mark and (not name or name[0] in "\"'" or " " in name):
+        mark = "'" if name.startswith('"') else '"'
+    text = name.replace("\\", "\\\\")
+    if mark:
+        text = text.replace(mark, "\\" + mark)
+    if not text.isprintable() or (octal and not text.isascii()):
+        text = _UNPRINTABLE.sub(lambda byte: b"\\%03o" % ord(byte[0]), encode(text)).decode()
+    return mark + text + mark
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def _escaped_byte(match: re.Match[bytes]) -> bytes:
+    return bytes([int(match[1], 8)]) if len(match[1]) == 3 else match[1]
