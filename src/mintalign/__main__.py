@@ -1,0 +1,6 @@
+"""`python -m mintalign`."""
+
+from mintalign.cli.main import main
+
+if __name__ == "__main__":
+    main()

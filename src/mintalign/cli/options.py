@@ -1,0 +1,177 @@
+"""The options that several commands share. Each is a decorator for a click command."""
+
+import codecs
+import functools
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import click
+
+if TYPE_CHECKING:
+    from mintalign.loading.model import Model
+    from mintalign.search.options import SearchOptions
+
+Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+# The readers say what is wrong with a path, in the same words as from Python.
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def examples(*commands: str) -> str:
+    """The closing part of a `--help`."""
+    return "\b\nExamples:\n" + "\n".join(f"  {command}" for command in commands)
+
+
+def bundle(name: str, make: Callable[..., Any], **options: Decorator) -> Decorator:
+    """Add `options`, each under its parameter's name, and pass `name=make(...)` in their place."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def bundled(**values: Any) -> Any:
+            made = make(**{key: values.pop(key) for key in options})
+            return function(**values, **{name: made})
+
+        decorated: Callable[..., Any] = bundled
+        for option in reversed(options.values()):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+class Number(click.FloatRange):
+    """A float in a range. Click's own lets NaN through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if math.isnan(number):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
+def _size(text: str) -> int:
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *(?:([kmgt])i?)?b?", text.strip().lower())
+    if match is None:
+        raise ValueError(f"{text} is not a size such as 500M or 2G.")
+    return int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
+
+
+def _encoding(name: str) -> str:
+    try:
+        codecs.lookup(name)
+    except LookupError:
+        raise ValueError(f"{name} is not an encoding such as utf-16, cp1252 or gbk.") from None
+    return name
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """The arguments of `load_model`."""
+
+    path: Path | None = None
+    configs: tuple[Path, ...] = ()
+    hmm_list: Path | None = None
+    sample_rate: int | None = None
+
+    def load(self) -> "Model":
+        from mintalign.loading.model import load_model
+
+        return load_model(
+            self.path, configs=self.configs, hmm_list=self.hmm_list, sample_rate=self.sample_rate
+        )
+
+
+model_options = bundle(
+    "model",
+    ModelChoice,
+    path=click.option(
+        "--model",
+        "-m",
+        "path",
+        type=PATH,
+        help="A Kaldi experiment directory, an HTK model or an MFA archive.  [default: English]",
+    ),
+    configs=click.option(
+        "--config",
+        "configs",
+        type=PATH,
+        multiple=True,
+        help="Feature settings that are not beside the model: mfcc.conf or an HTK configuration.",
+    ),
+    hmm_list=click.option("--hmm-list", type=PATH, help="An HTK model's list of HMMs."),
+    sample_rate=click.option(
+        "--sample-rate",
+        type=click.IntRange(min=1),
+        metavar="HZ",
+        help="The rate that the model was trained at, if its files do not say.",
+    ),
+)
+
+dictionary_option = click.option(
+    "--dict",
+    "-d",
+    "dictionaries",
+    type=PATH,
+    multiple=True,
+    help="A pronouncing dictionary or a Kaldi lang directory. Repeat it to add words.",
+)
+
+encoding_option = click.option(
+    "--encoding",
+    type=_encoding,
+    default="utf-8",
+    show_default=True,
+    metavar="NAME",
+    help="The encoding of the text files to read.",
+)
+
+channel_option = click.option(
+    "--channel",
+    type=click.IntRange(min=1),
+    callback=lambda _context, _parameter, number: None if number is None else number - 1,
+    metavar="N",
+    help="Listen to one channel; 1 is the left.  [default: mix them]",
+)
+
+
+def _search_options(**chosen: Any) -> "SearchOptions":
+    from mintalign.search.options import SearchOptions
+
+    return SearchOptions(**{name: value for name, value in chosen.items() if value is not None})
+
+
+search_options = bundle(
+    "search",
+    _search_options,
+    algorithm=click.option(
+        "--algorithm", metavar="NAME", help="The search to run.  [default: mint-ls+]"
+    ),
+    beam=click.option(
+        "--beam",
+        type=Number(min=0, min_open=True),
+        metavar="WIDTH",
+        help="Prune, trading the guarantee of the best path for speed. Widens if no path ends.",
+    ),
+    memory=click.option(
+        "--memory",
+        type=_size,
+        metavar="SIZE",
+        help="The search's budget in each job, such as 200M. The result does not depend on it.",
+    ),
+    theta=click.option(
+        "--theta",
+        type=click.IntRange(min=1),
+        metavar="TOKENS",
+        help="Queue size past which MINT-LS and MINT-LS+ contain the queue.",
+    ),
+    delta=click.option(
+        "--delta",
+        type=click.IntRange(min=0),
+        metavar="FRAMES",
+        help="Span of the queue at which MINT-LS+ turns best-first again.",
+    ),
+)
