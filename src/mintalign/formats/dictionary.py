@@ -1,0 +1,198 @@
+"""Pronouncing dictionaries as Kaldi, CMUdict, MFA and HTK write them, parsed on demand.
+
+A line is `WORD [output] probabilities phones`, where only the word is required.
+"""
+
+import math
+import re
+import unicodedata
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mintalign.errors import InputError
+from mintalign.formats.files import PathLike, read_text
+from mintalign.formats.htk.names import split_names, unquote
+
+_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+_VARIANT = re.compile(r"(?<=.)\([0-9]+\)$")
+_COMMENT = re.compile(r";;|#+$|//")
+_ONE_FORM = str.maketrans("‘’‛ʼ`´′‐‑", "'''''''--", "\u00ad\u200b\u2060\ufeff")
+_KEY_BYTES = 8
+
+
+class SilenceColumns(NamedTuple):
+    """The probability of a pause after a word, and factors for having one, or none, before it."""
+
+    after: float
+    before: float = 1.0
+    none_before: float = 1.0
+
+
+class Entry(NamedTuple):
+    """One line. `output` is HTK's `[symbol]`: None if absent, and empty for `[]`."""
+
+    word: str
+    phones: tuple[str, ...]
+    line: int
+    output: str | None = None
+    probability: float = 1.0
+    silence: SilenceColumns | None = None
+
+
+def fold(word: str) -> str:
+    """One form for every case, apostrophe and encoding of accents that a word is typed in."""
+    if word.isascii():
+        return word.lower().replace("`", "'")
+    return unicodedata.normalize("NFKD", word.translate(_ONE_FORM)).casefold()
+
+
+def read_dictionary(
+    path: PathLike, *, encoding: str = "utf-8", htk: bool = False, phones: Container[str] = ()
+) -> "Dictionary":
+    """Open a dictionary.
+
+    Args:
+        htk: follow HTK's rules alone: quoting everywhere, and no comments, `WORD(2)` variants or
+            silence columns.
+        phones: names to take as phones even where they look like numbers or comments.
+    """
+    return Dictionary(read_text(path, encoding), path, htk=htk, phones=phones)
+
+
+class Dictionary:
+    """Lines sorted by the first bytes of their word, so that only those asked for are parsed."""
+
+    def __init__(
+        self, text: str, source: PathLike, *, htk: bool = False, phones: Container[str] = ()
+    ) -> None:
+        self.source = source
+        self.data = text.encode() + b"\n" * _KEY_BYTES
+        self._htk = htk
+        self._phones = phones
+        ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n"))
+        self._starts = np.concatenate(([0], ends[: 1 - _KEY_BYTES] + 1))
+        keys, unusual = _line_keys(self.data, self._starts[:-1])
+        keys[unusual] = 0
+        self._order = np.argsort(keys, kind="stable")
+        self._keys = keys[self._order]
+        self._opened = {0}
+        self._lines: dict[str, list[int]] = {}
+        self._register(np.flatnonzero(unusual).tolist())
+
+    def entries(self, word: str) -> list[Entry]:
+        """The entries with exactly this spelling, in the file's order."""
+        return [entry for entry in self.matches(word) if entry.word == word]
+
+    def matches(self, word: str) -> list[Entry]:
+        """The entries that `fold` to the same form as `word`, in the file's order."""
+        folded = fold(word)
+        head = folded.partition("(")[0].encode(errors="replace")[:_KEY_BYTES]
+        key = int.from_bytes(head.ljust(_KEY_BYTES, b"\0"))
+        if key not in self._opened:
+            first = self._keys.searchsorted(np.uint64(key))
+            last = self._keys.searchsorted(np.uint64(key), "right")
+            self._register(self._order[first:last].tolist())
+            self._opened.add(key)
+        return [self._entry(index) for index in sorted(set(self._lines.get(folded, ())))]
+
+    def __iter__(self) -> Iterator[Entry]:
+        return self.sample(len(self._starts))
+
+    def sample(self, count: int) -> Iterator[Entry]:
+        """The entries on about `count` evenly spaced lines."""
+        lines = len(self._starts) - 1
+        indices = range(0, lines, max(1, lines // count))
+        return (self._entry(index) for index in indices if self._word(self._line(index)))
+
+    def _line(self, index: int) -> str:
+        return self.data[self._starts[index] : self._starts[index + 1]].decode()
+
+    def _register(self, indices: list[int]) -> None:
+        for index in indices:
+            if word := self._word(self._line(index)):
+                self._lines.setdefault(fold(word), []).append(index)
+
+    def _word(self, line: str) -> str:
+        """The word that a line defines, which is empty for a comment or a blank."""
+        fields = self._fields(line)
+        if not fields or self._htk:
+            return fields[0] if fields else ""
+        return "" if _COMMENT.match(fields[0]) else _VARIANT.sub("", fields[0])
+
+    def _fields(self, line: str) -> list[str]:
+        if not self._htk:
+            fields = line.split()
+            if "\\" in line or '"' in line:
+                return [name if name in self._phones else _unquoted(name) for name in fields]
+            return fields
+        try:
+            return split_names(line)
+        except ValueError:  # as in 'EM, where the apostrophe opens no quotation
+            return line.split()
+
+    def _entry(self, index: int) -> Entry:
+        line = self._line(index)
+        rest = self._fields(line)[1:]
+        if not self._htk and ("#" in line or ";" in line):
+            rest = self._before_comment(rest)
+        output = None
+        if rest and rest[0].startswith("[") and rest[0].endswith("]"):
+            output = None if rest[0] in self._phones else rest.pop(0)[1:-1]
+        numbers: list[float] = []
+        while rest and len(numbers) < (1 if self._htk else 4) and self._is_number(rest[0]):
+            numbers.append(float(rest.pop(0).replace(",", ".")))
+        if numbers:
+            self._check(numbers, index + 1)
+        silence = SilenceColumns(*numbers[1:]) if len(numbers) > 1 else None
+        probability = numbers[0] if numbers else 1.0
+        return Entry(self._word(line), tuple(rest), index + 1, output, probability, silence)
+
+    def _before_comment(self, fields: list[str]) -> list[str]:
+        for place, field in enumerate(fields):
+            if field.startswith(("#", ";")) and field not in self._phones:
+                return fields[:place]
+        return fields
+
+    def _is_number(self, field: str) -> bool:
+        return field not in self._phones and _NUMBER.fullmatch(field) is not None
+
+    def _check(self, numbers: list[float], line: int) -> None:
+        for probability in numbers[:2]:
+            if not 0 <= probability <= 1:
+                raise InputError(self.source, f"{probability:g} is no probability", line)
+        if self._htk and numbers[0] == 0:
+            raise InputError(self.source, "a pronunciation's probability must be above 0", line)
+        for factor in numbers[2:]:
+            if not 0 <= factor < math.inf:
+                raise InputError(self.source, f"{factor:g} is no silence correction", line)
+
+
+def _unquoted(field: str) -> str:
+    """A field without HTK's escapes or double quotes. Apostrophes are part of the spelling."""
+    quoted = len(field) > 2 and field[0] == field[-1] == '"'
+    return unquote(field) if quoted or ("\\" in field and field[0] not in "\"'") else field
+
+
+def _line_keys(data: bytes, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first bytes of each line's folded word as a number, and where those are not enough."""
+    windows = np.ndarray(len(data) - _KEY_BYTES + 1, np.uint64, data, strides=(1,))
+    heads = windows[starts].tobytes().translate(_KEY_FORM)
+    columns = np.frombuffer(heads, np.uint8).reshape(-1, _KEY_BYTES).T.copy()
+    for place in range(1, _KEY_BYTES):
+        columns[place] *= columns[place - 1] != _WORD_END
+    indented = (columns[0] == _WORD_END) & (np.frombuffer(data, np.uint8)[starts] != ord("\n"))
+    unusual = (columns.max(axis=0) == _UNUSUAL) | (columns[0] == ord("'")) | indented
+    return columns.T.copy().view(">u8").ravel().astype(np.uint64), unusual
+
+
+def _key_form(byte: int) -> int:
+    if byte > 127 or chr(byte) in '\\"':
+        return _UNUSUAL
+    return _WORD_END if chr(byte).isspace() or chr(byte) == "(" else ord(fold(chr(byte)))
+
+
+_WORD_END = 0
+_UNUSUAL = 255
+_KEY_FORM = bytes(map(_key_form, range(256)))

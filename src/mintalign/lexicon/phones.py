@@ -1,0 +1,80 @@
+"""From the phone names in a dictionary to those of a model."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+_POSITIONS = ("_B", "_I", "_E", "_S")
+_STRESS = "0123456789"
+
+
+def bare_phone(name: str) -> str:
+    """The name without Kaldi's mark of its position in a word."""
+    return name[:-2] if name.endswith(_POSITIONS) and len(name) > 2 else name
+
+
+def without_stress(name: str) -> str:
+    return name.rstrip(_STRESS) or name
+
+
+class PhoneSet:
+    """A model's phones. A name that differs in case or stress fits if only one phone can be meant."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = frozenset(names)
+        self._positional = any(
+            name.endswith("_B") and name[:-1] + "E" in self._names for name in self._names
+        )
+        self.bare = frozenset(map(bare_phone, self._names)) if self._positional else self._names
+        self._resolved: dict[str, str | None] = {}
+        self._by_case: dict[str, list[str]] = {}
+        self._stressed: set[str] = set()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.bare or name in self._names
+
+    def resolve(self, name: str) -> str | None:
+        """The bare phone that a dictionary's `name` stands for."""
+        if name in self.bare:
+            return name
+        if name not in self._resolved:
+            self._resolved[name] = self._nearest(bare_phone(name) if self._positional else name)
+        return self._resolved[name]
+
+    def in_word(self, phones: Sequence[str]) -> tuple[str, ...]:
+        """The model's names for the bare phones of one word."""
+        if not self._positional:
+            return tuple(phones)
+        marks = ["_S"] if len(phones) == 1 else ["_B", *["_I"] * (len(phones) - 2), "_E"]
+        return tuple(
+            marked if (marked := phone + mark) in self._names else phone
+            for phone, mark in zip(phones, marks, strict=True)
+        )
+
+    def has_all(self, names: Iterable[str]) -> bool:
+        return self._names.issuperset(names)
+
+    def _nearest(self, name: str) -> str | None:
+        if name in self.bare:
+            return name
+        if not self._by_case:
+            self._index()
+        for form in ("NFC", "NFD"):
+            if (spelling := unicodedata.normalize(form, name)) in self.bare:
+                return spelling
+        plain = without_stress(name)
+        candidates = [name] if plain.lower() in self._stressed else [name, plain]
+        for candidate in candidates:
+            if candidate in self.bare:
+                return candidate
+            if candidate.lower() in self._by_case:
+                return self._by_case[candidate.lower()][0]
+        return None
+
+    def _index(self) -> None:
+        for phone in self.bare:
+            self._by_case.setdefault(phone.lower(), []).append(phone)
+            if phone != without_stress(phone):
+                self._stressed.add(without_stress(phone).lower())
+        # Where case tells phones apart, as in SAMPA, `E` is not a way to write `e`.
+        if any(len(same) > 1 for name, same in self._by_case.items() if name not in ("sil", "sp")):
+            self._by_case = {"": [""]}
