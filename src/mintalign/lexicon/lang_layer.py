@@ -6,6 +6,7 @@ reached through a pause, and one that is not. A word is read by walking from hub
 
 import functools
 import math
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -40,11 +41,10 @@ class LangLayer:
         }
         if not np.isin(fst.input, list(self._names)).all():
             raise InputError(self.source, "has a phone that phones.txt lacks")
-        # Views of memory give Python numbers, several times faster than arrays do.
-        self._first_arc = np.searchsorted(fst.source, np.arange(len(fst.final) + 1)).data
-        self._source, self._target, self._input, self._weight = (
-            np.ascontiguousarray(column).data
-            for column in (fst.source, fst.target, fst.input, fst.weight)
+        first_arc = np.searchsorted(fst.source, np.arange(len(fst.final) + 1))
+        self._first_arc, self._source, self._target, self._input, self._weight = (
+            array(column.dtype.char, column.tobytes())  # far quicker to index than NumPy's
+            for column in (first_arc, fst.source, fst.target, fst.input, fst.weight)
         )
         word_arcs = np.flatnonzero(fst.output)
         self._word_arcs = word_arcs[np.argsort(fst.output[word_arcs], kind="stable")]

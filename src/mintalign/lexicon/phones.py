@@ -17,14 +17,14 @@ def without_stress(name: str) -> str:
 
 
 class PhoneSet:
-    """A model's phones. A name that differs in case or stress fits if only one phone can be meant."""
+    """A model's phones. A name in another case or stress fits if only one phone can be meant."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._names = frozenset(names)
+        self._names = dict.fromkeys(names)  # unlike a set, it pickles to the same bytes each time
         self._positional = any(
             name.endswith("_B") and name[:-1] + "E" in self._names for name in self._names
         )
-        self.bare = frozenset(map(bare_phone, self._names)) if self._positional else self._names
+        self.bare = dict.fromkeys(map(bare_phone, self._names)) if self._positional else self._names
         self._resolved: dict[str, str | None] = {}
         self._by_case: dict[str, list[str]] = {}
         self._stressed: set[str] = set()
@@ -51,7 +51,7 @@ class PhoneSet:
         )
 
     def has_all(self, names: Iterable[str]) -> bool:
-        return self._names.issuperset(names)
+        return all(map(self._names.__contains__, names))
 
     def _nearest(self, name: str) -> str | None:
         if name in self.bare:
