@@ -1,0 +1,159 @@
+"""From audio to the features that a model was trained on, whatever its toolkit.
+
+There are two steps, because a speaker's mean lies between them: `statics` makes the coefficients
+of each frame, and `finish` normalises them and adds what depends on neighbouring frames.
+"""
+
+import functools
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mintalign.arrays import Bools, Floats
+from mintalign.errors import MintalignError
+from mintalign.features.dynamics import Differences, Projection
+from mintalign.features.framing import Framing
+from mintalign.features.normalise import Normalisation, SpeakerStatistics
+from mintalign.features.resampling import resample, resample_as_kaldi
+from mintalign.features.spectrum import Measures, Spectrum
+from mintalign.formats.audio import Audio
+
+_FRAMES_AT_ONCE = 1 << 13
+_QUIETEST_LEVEL = (
+    300.0  # the amplitude, about 40 dB under full scale, that quiet audio is raised to
+)
+_SILENT_RATIO = 1e-8  # a frame 80 dB under the loud ones holds only rounding errors
+
+
+@dataclass(frozen=True, eq=False)
+class FrontEnd:
+    """Attributes:
+    coefficients: from the measures of some frames to their statics, [frames, static_width].
+    loudness_column: the static that best tells speech from pauses, if there is one.
+    normalises_speaker: whether `finish` wants statistics of the speaker, not of one recording.
+    kaldi_downsampling, kaldi_upsampling: whether to use Kaldi's filter in that direction.
+    prepare: a stage for the samples, before they are framed.
+    pitch: from audio, the shape of its frames and their count to the last columns of the statics.
+    """
+
+    framing: Framing
+    spectrum: Spectrum
+    coefficients: Callable[[Measures], Floats]
+    static_width: int
+    loudness_column: int | None
+    normalisation: Normalisation
+    dynamics: Projection | Differences
+    normalises_speaker: bool = False
+    kaldi_downsampling: bool = False
+    kaldi_upsampling: bool = False
+    prepare: Callable[[Iterable[Floats]], Iterator[Floats]] | None = None
+    pitch: Callable[[Iterable[Floats]], Floats] | None = None
+
+    @property
+    def sample_rate(self) -> int:
+        return self.framing.sample_rate
+
+    @property
+    def dimension(self) -> int:
+        return self.dynamics.dimension
+
+    def features(self, audio: Audio, *, plain: bool = False) -> Floats:
+        """[frames, dimension], normalised by this recording alone."""
+        return self.finish(self.statics(audio, plain=plain))
+
+    def statics(
+        self, audio: Audio, *, plain: bool = False, offset: int = 0, shift: int | None = None
+    ) -> Floats:
+        """[frames, static_width]. `offset` and `shift` are as in `Framing.runs`.
+
+        `plain` gives the toolkit's own numbers. Without it, very quiet audio is made louder, and
+        a frame of digital silence becomes a row of NaN, which `statistics` leaves out and `finish`
+        fills in.
+        """
+        if audio.sample_rate < self.sample_rate:
+            _note_narrow_band(audio.sample_rate, self.sample_rate)
+        statics, energy, is_flat = self._analyse(self.samples(audio), offset, shift)
+        if not plain and len(statics):
+            loud = _loud_energy(energy[~is_flat])
+            level = np.sqrt(loud / self.framing.window)
+            if 1e-9 < level < _QUIETEST_LEVEL:
+                gain = np.float32(_QUIETEST_LEVEL / level)
+                statics = self._analyse((b * gain for b in self.samples(audio)), offset, shift)[0]
+            statics[is_flat | (energy <= loud * _SILENT_RATIO)] = np.nan
+        if self.pitch is None or len(statics) == 0:
+            return statics
+        pitch = self.pitch(self.samples(audio))
+        places = (
+            offset + np.arange(len(statics)) * (shift or self.framing.shift)
+        ) / self.framing.shift
+        return np.hstack([statics, pitch.take(np.rint(places).astype(int), 0, mode="clip")])
+
+    def samples(self, audio: Audio) -> Iterator[Floats]:
+        """Blocks of samples at the model's rate."""
+        if audio.sample_rate == self.sample_rate:
+            return audio.blocks()
+        is_down = audio.sample_rate > self.sample_rate
+        as_kaldi = self.kaldi_downsampling if is_down else self.kaldi_upsampling
+        convert: Callable[..., Iterator[Floats]] = resample_as_kaldi if as_kaldi else resample
+        return convert(audio.blocks(), audio.sample_rate, self.sample_rate)
+
+    def statistics(self, statics: Floats) -> SpeakerStatistics:
+        return SpeakerStatistics.of(statics, self.loudness_column)
+
+    def finish(
+        self,
+        statics: Floats,
+        statistics: SpeakerStatistics | None = None,
+        first: int = 0,
+        last: int | None = None,
+    ) -> Floats:
+        """[frames, dimension], or just the rows from `first` up to `last` of that matrix."""
+        if statistics is None or statistics.count == 0:
+            statistics = self.statistics(statics)
+        widths = {statics.shape[1], len(statistics.sums) if statistics.count else self.static_width}
+        if wrong := widths - {self.static_width}:
+            cause = f"the model needs {self.static_width} coefficients a frame, not {min(wrong)}"
+            raise MintalignError(cause)
+        first, last, _ = slice(first, last).indices(len(statics))
+        features = np.empty((max(last - first, 0), self.dimension), np.float32)
+        for start in range(first, last, _FRAMES_AT_ONCE):
+            stop = min(start + _FRAMES_AT_ONCE, last)
+            margin = min(self.dynamics.reach, start)
+            block = self.normalisation(
+                statics[start - margin : stop + self.dynamics.reach], statistics
+            )
+            features[start - first : stop - first] = self.dynamics(block)[margin:][: stop - start]
+        return features
+
+    def _analyse(
+        self, blocks: Iterable[Floats], offset: int, shift: int | None
+    ) -> tuple[Floats, Floats, Bools]:
+        """Each frame's coefficients, its energy, and whether half of it is one repeated sample."""
+        parts = []
+        prepared = self.prepare(blocks) if self.prepare else blocks
+        for samples, count in self.framing.runs(prepared, offset, shift):
+            measures = self.spectrum.measure(samples, shift or self.framing.shift, count)
+            is_flat = measures.longest_run >= self.framing.window / 2
+            parts.append((self.coefficients(measures), measures.raw_energy, is_flat))
+        if not parts:
+            nothing = np.empty((0, self.static_width), np.float32)
+            return nothing, nothing[:, 0], np.empty(0, bool)
+        statics, energy, flat = (np.concatenate(each) for each in zip(*parts, strict=True))
+        return statics, energy, flat
+
+
+def _loud_energy(energy: Floats) -> float:
+    """The energy of the loudest frames, bar the few that a click could account for."""
+    rank = len(energy) - 1 - min(len(energy) // 10, 10)
+    return float(np.partition(energy, rank)[rank]) if len(energy) else 0.0
+
+
+@functools.cache  # once is enough for a corpus
+def _note_narrow_band(audio_rate: int, model_rate: int) -> None:
+    logging.getLogger(__name__).warning(
+        "audio at %d Hz has less bandwidth than the model's %d Hz, so results may be less accurate",
+        audio_rate,
+        model_rate,
+    )
