@@ -4,12 +4,16 @@ HTK's names are bytes. Here they are UTF-8, and bytes of any other encoding surv
 """
 
 import re
+from collections.abc import Iterator
+
+from mintalign.errors import InputError
+from mintalign.formats.files import PathLike
 
 NAME = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(?:[^\s"'\\]|\\.)(?:[^\s\\]|\\.)*)"""
 """A quote matters only at the start of a name."""
 
 _NAME_OR_FAULT = re.compile(rf"({NAME})|\S+", re.ASCII)
-_PLAIN = re.compile(r"""[ !#-&(-\[\]-~\t]*""")
+_PLAIN = re.compile(r"""[ !#-&(-\[\]-~\t\n]*""")
 _ESCAPE = re.compile(rb"\\([0-3][0-7][0-7]|.)")
 _UNPRINTABLE = re.compile(rb"[^ -~]")
 
@@ -24,6 +28,18 @@ def split_names(line: str) -> list[str]:
             raise ValueError(f"{match[0]} opens a quote that never closes; write \\{match[0]}")
         names.append(unquote(match[1]))
     return names
+
+
+def split_lines(text: str, source: PathLike) -> Iterator[tuple[int, list[str]]]:
+    """The number and the names of each line that is not blank."""
+    split = str.split if _PLAIN.fullmatch(text) else split_names
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            names = split(line)
+        except ValueError as error:
+            raise InputError(source, str(error), number) from None
+        if names:
+            yield number, names
 
 
 def unquote(written: str) -> str:
