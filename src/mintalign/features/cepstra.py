@@ -27,6 +27,21 @@ def triangles(corners: Doubles, points: Doubles) -> Doubles:
     return np.where(inside, np.where(points < centre, rising, falling), 0)
 
 
+def warp(corners: Doubles, lower: float, upper: float, factor: float) -> Doubles | None:
+    """Divide the frequencies from `lower` to `upper` hertz by a vocal-tract factor.
+
+    The first and last corners stay where they are. None if the others would not stay between them.
+    """
+    places = hertz(corners)
+    low, high = places[0], places[-1]
+    if not (
+        low < min(lower, lower / factor) and lower <= upper and max(upper, upper / factor) < high
+    ):
+        return None
+    moved = [low, lower / factor, upper / factor, high]
+    return mel(np.interp(places, [low, lower, upper, high], moved))
+
+
 def cosine_basis(count: int, filters: int) -> Doubles:
     """[count, filters]: the DCT-II, with the same scale for c0 as for the others."""
     angles = np.outer(np.arange(count), np.arange(filters) + 0.5) * np.pi / filters

@@ -136,12 +136,9 @@ def _warped(settings: Settings, corners: Doubles, nyquist: float) -> Doubles:
     upper = (upper + nyquist if upper < 0 else upper) * min(factor, 1)
     if factor == 1:
         return corners
-    hertz = cepstra.hertz(corners)
-    knees = [hertz[0], lower, upper, hertz[-1]]
-    moved = [hertz[0], lower / factor, upper / factor, hertz[-1]]
-    if min(*np.diff(knees), *np.diff(moved)) <= 0:
+    if (warped := cepstra.warp(corners, lower, upper, factor)) is None:
         raise settings.error("vtln-warp", "needs --vtln-low and --vtln-high inside the band")
-    return cepstra.mel(np.interp(hertz, knees, moved))
+    return warped
 
 
 def _coefficients(settings: Settings, filters: int) -> tuple[cepstra.FilterCoefficients, int]:

@@ -9,11 +9,13 @@ _TRUE, _FALSE = ("true", "t", "1", ""), ("false", "f", "0")
 
 
 class Settings:
-    """`prefix` is what the file writes before a name, for messages."""
+    """`prefix` and `equals` are what the file writes around a name, for messages."""
 
-    def __init__(self, values: Mapping[str, str], source: PathLike, prefix: str = "") -> None:
+    def __init__(
+        self, values: Mapping[str, str], source: PathLike, prefix: str = "", equals: str = "="
+    ) -> None:
         self.source = source
-        self._values, self._prefix = values, prefix
+        self._values, self._prefix, self._equals = values, prefix, equals
         self._asked: set[str] = set()
 
     def __contains__(self, name: str) -> bool:
@@ -51,7 +53,7 @@ class Settings:
 
     def error(self, name: str, cause: str, default: object = None) -> InputError:
         value = self._values.get(name, default)
-        setting = self._prefix + name + ("" if value is None else f"={value!s:.40}")
+        setting = self._prefix + name + ("" if value is None else f"{self._equals}{value!s:.40}")
         return InputError(self.source, f"{setting} {cause}")
 
     def refuse_the_rest(self, harmless: Collection[str] = ()) -> None:
