@@ -72,6 +72,7 @@ def load(
         dictionary=next(filter(Path.is_file, own_lexicons), lang),
         transitions=table,
         phone_ids=phone_ids,
+        kaldi_file=file,
     )
 
 

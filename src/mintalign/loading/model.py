@@ -25,6 +25,7 @@ class Model:
     pause_phone, noise_phone: names in `acoustic.phones`.
     dictionary: the model's own dictionary file or lang directory.
     transitions, phone_ids: Kaldi's transition ids and phones.txt, for a model that has them.
+    kaldi_file: the final.mdl of a Kaldi experiment directory.
     """
 
     acoustic: AcousticModel
@@ -37,6 +38,7 @@ class Model:
     transitions: TransitionTable | None = None
     phone_ids: Mapping[str, int] | None = None
     pause_probabilities: PauseProbabilities = PauseProbabilities()  # noqa: RUF009
+    kaldi_file: Path | None = None
 
 
 def load_model(
