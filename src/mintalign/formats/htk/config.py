@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mintalign.errors import InputError
 from mintalign.formats.files import PathLike, read_text
+from mintalign.formats.htk.kinds import Kind, parse_kind
 from mintalign.formats.htk.names import NAME, unquote
 
 _SETTING = re.compile(rf"\s*(?:(\w+)\s*:\s*)?(\w+)\s*=\s*({NAME})", re.ASCII)
@@ -46,6 +47,23 @@ class Config:
         if self.values[key].upper() not in _TRUTH:
             raise self.error(key, "must be T or F")
         return _TRUTH[self.values[key].upper()]
+
+    def period(self, key: str) -> float:
+        """A time in units of 100 ns, under a key that is set."""
+        with suppress(ValueError):
+            if 1 <= (value := float(self.values[key])) <= 1e7:
+                return value
+        raise self.error(key, "must be a time of up to a second, in units of 100 ns")
+
+    def kind(self, key: str) -> Kind | None:
+        """Without _C and _K, which tell only how a file is stored."""
+        try:
+            return parse_kind(self.values[key]).without("CK") if key in self.values else None
+        except ValueError:
+            raise self.error(key, "is not a parameter kind of HTK") from None
+
+    def came_from(self, path: PathLike) -> bool:
+        return any(source == path for source, _ in self.places.values())
 
     @contextmanager
     def blaming(self) -> Iterator[None]:

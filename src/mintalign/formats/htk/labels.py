@@ -1,7 +1,7 @@
 """HTK's label files, and master label files, which hold many under patterns of file names."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -90,7 +90,12 @@ def read_mlf(path: PathLike) -> list[tuple[str, list[Label]]]:
     return [(e.pattern, _parse(e.lines, path)) for e in _entries(path) if e.folder is None]
 
 
-def format_labels(labels: Sequence[Label], *, mark: str = "", octal: bool = True) -> str:
+def _readable(name: str) -> str:
+    """Bare, a name such as 1984 would be read back as a time or a score."""
+    return quote(name, '"' if _NUMBER.fullmatch(name) or name in (".", "///") else "", octal=False)
+
+
+def format_labels(labels: Sequence[Label], write_name: Callable[[str], str] = _readable) -> str:
     """The lines of a label file. As in HTK, a level whose scores are all 0 is written with none."""
     scored = {
         depth
@@ -104,9 +109,7 @@ def format_labels(labels: Sequence[Label], *, mark: str = "", octal: bool = True
         for depth, level in enumerate(label.levels):
             if level is None:
                 continue
-            # Bare, a name such as 1984 would be read back as a time or a score.
-            is_special = _NUMBER.fullmatch(level.name) or level.name in (".", "///")
-            fields.append(quote(level.name, mark or ('"' if is_special else ""), octal=octal))
+            fields.append(write_name(level.name))
             if depth in scored:
                 fields.append(f"{level.score + 0.0:f}")
         lines.append(" ".join(fields) + "\n")

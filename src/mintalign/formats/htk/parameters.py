@@ -10,6 +10,8 @@ from mintalign.errors import InputError
 from mintalign.formats.files import PathLike, read_bytes, replacing
 from mintalign.formats.htk.kinds import Kind, kind_of_code
 
+AUDIO_MARKS = b"RIFF", b"RF64", b"NIST", b"fLaC", b"FORM", b"OggS", b".snd"
+
 _HEADER = struct.Struct(">iihH")  # frames, period, bytes a frame, kind
 _CHECKSUM_MODULUS = 36897
 _FULL_SCALE = 32767
@@ -64,8 +66,14 @@ def write_parameters(
         draft.write_bytes(header + body + (_checksum(body) if "K" in kind.qualifiers else b""))
 
 
+def join_parameters(parts: list[Parameters], target: PathLike) -> Parameters:
+    if len({(part.frames.shape[1], part.period, part.kind) for part in parts}) > 1:
+        raise InputError(target, "cannot join files that differ in kind, size or rate")
+    return parts[0]._replace(frames=np.concatenate([part.frames for part in parts]))
+
+
 def _header(data: memoryview, path: PathLike) -> tuple[int, int, int, Kind]:
-    if data[:4] in (b"RIFF", b"NIST", b"fLaC"):
+    if data[:4] in AUDIO_MARKS:
         raise InputError(path, "is audio, but the config has no SOURCEFORMAT = WAV")
     try:
         count, period, frame_size, code = _HEADER.unpack_from(data)

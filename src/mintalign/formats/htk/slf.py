@@ -14,17 +14,13 @@ NULL_WORD = "!NULL"
 MOST_NODES = 5_000_000
 
 _FIELD = re.compile(rf"#.*|(\w+)=({NAME})|(\S+)", re.ASCII)
-_SHORT_NAMES = {
-    **{"NODES": "N", "LINKS": "L", "WORD": "W", "START": "S", "END": "E"},
-    **{"var": "v", "language": "l"},
-}
+_SHORT_NAMES = {"NODES": "N", "LINKS": "L", "WORD": "W", "START": "S", "END": "E", "language": "l"}
 
 
 class Node(NamedTuple):
-    """`word` is None at a null node. `variant` picks one pronunciation, counting from 1."""
+    """`word` is None at a null node."""
 
     word: str | None = None
-    variant: int | None = None
     line: int | None = None
 
 
@@ -70,8 +66,7 @@ class _Line(NamedTuple):
 
     def node(self) -> Node:
         word = self.fields.get("W", NULL_WORD)
-        variant = self.integer("v", 1 << 15) if "v" in self.fields else None
-        return Node(None if word == NULL_WORD else word, variant or None, self.number)
+        return Node(None if word == NULL_WORD else word, self.number)
 
 
 def read_slf(path: PathLike) -> Lattice:

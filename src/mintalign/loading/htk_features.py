@@ -1,0 +1,104 @@
+"""The frames that HTK's tools get from a file name, be it of audio or of features."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from mintalign.errors import InputError
+from mintalign.features.front_end import FrontEnd
+from mintalign.features.htk import convert, htk_front_end
+from mintalign.formats.audio import Audio, array_audio, open_audio
+from mintalign.formats.files import read_bytes
+from mintalign.formats.htk.config import Config
+from mintalign.formats.htk.kinds import Kind
+from mintalign.formats.htk.labels import UNITS_A_SECOND
+from mintalign.formats.htk.parameters import Parameters, read_parameters
+
+_WAVEFORM = Kind("WAVEFORM")
+_FORMATS = "HTK", "WAV", "WAVE", "NIST", "TIMIT", "AIFF", "SUNAU8", "NOHEAD"
+_CHANNELS = {"LEFT": 0, "RIGHT": 1}
+_EXTENDED_NAME = re.compile(r"(?:([^=]+)=)?(.+?)(?:\[(\d{1,18}),(\d{1,18})\])?", re.ASCII)
+
+
+def split_extended(name: str) -> tuple[str, str, slice]:
+    """The logical name, the file, and the frames or samples in `logical=file[first,last]`."""
+    match = _EXTENDED_NAME.fullmatch(name)
+    if match is None or Path(name).is_file():
+        return name, name, slice(0, None)
+    span = slice(int(match[3]), int(match[4]) + 1) if match[3] else slice(0, None)
+    return match[1] or match[2], match[2], span
+
+
+class FeatureReader:
+    """Reads files of the config's SOURCEFORMAT, and gives frames of its TARGETKIND."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._format = config.values.get("SOURCEFORMAT", "HTK").upper()
+        if self._format not in _FORMATS:
+            raise config.error("SOURCEFORMAT", f"must be one of {', '.join(_FORMATS)}")
+        self._target = config.kind("TARGETKIND") or Kind("ANON")
+        self._front_end = cache(self._make_front_end)
+
+    def read(self, name: str) -> Parameters:
+        _, path, span = split_extended(name)
+        if self._format != "HTK":
+            return self._code(self._audio(path), span)
+        frames, period, kind = read_parameters(path)
+        if kind.base == _WAVEFORM.base:
+            rate = round(UNITS_A_SECOND / period)
+            return self._code(array_audio(frames.ravel().astype(np.int16), rate, name=path), span)
+        _check_span(span, len(frames), path)
+        target = self._target
+        if target.base == "ANON":
+            target = Kind(kind.base, kind.qualifiers | target.qualifiers)
+        if target != kind:
+            with self._config.blaming():
+                frames = convert(frames[span], str(kind), str(target), self._config.values)
+            return Parameters(frames, period, target)
+        return Parameters(frames[span], period, kind)
+
+    def _audio(self, path: str) -> Audio:
+        values = self._config.values
+        if self._format != "NOHEAD":
+            return open_audio(path, channel=_CHANNELS.get(values.get("STEREOMODE", "")))
+        if "SOURCERATE" not in values:
+            raise self._config.error("SOURCEFORMAT", "needs SOURCERATE too")
+        data = read_bytes(path)
+        sample = ">i2" if values.get("BYTEORDER", "VAX") != "VAX" else "<i2"
+        samples = np.frombuffer(data, sample, len(data) // 2).astype(np.int16)
+        return array_audio(samples, self._stated_rate(), name=path)
+
+    def _stated_rate(self) -> int:
+        return round(UNITS_A_SECOND / self._config.period("SOURCERATE"))
+
+    def _code(self, audio: Audio, span: slice) -> Parameters:
+        _check_span(span, audio.sample_count, audio.name)
+        count = len(range(audio.sample_count)[span])
+        # HTK never resamples: SOURCERATE only overrules the file's header.
+        rate = self._stated_rate() if "SOURCERATE" in self._config.values else audio.sample_rate
+        audio = replace(audio, sample_rate=rate, first_sample=span.start, sample_count=count)
+        if self._target.base in ("ANON", _WAVEFORM.base):
+            samples = np.concatenate(list(audio.blocks()))[:, None]
+            return Parameters(samples, UNITS_A_SECOND // rate, _WAVEFORM)
+        frames = self._front_end(rate).features(audio, plain=True)
+        if not len(frames):
+            raise InputError(audio.name, "is shorter than one window")
+        return Parameters(frames, int(self._config.period("TARGETRATE")), self._target)
+
+    def _make_front_end(self, rate: int) -> FrontEnd:
+        source, _ = self._config.places["TARGETKIND"]
+        with self._config.blaming():
+            return htk_front_end(self._config.values, sample_rate=rate, source=source)
+
+
+def _check_span(span: slice, count: int, path: str) -> None:
+    if count == 0:
+        raise InputError(path, "holds no frames")
+    if span.stop is not None and not span.start < span.stop <= count:
+        raise InputError(
+            path, f"has no part [{span.start},{span.stop - 1}]: it ends at {count - 1}"
+        )
