@@ -48,6 +48,11 @@ def fold(word: str) -> str:
     return unicodedata.normalize("NFKD", word.translate(_ONE_FORM)).casefold()
 
 
+def is_annotation(field: str) -> bool:
+    """Whether a field after the word looks like a probability or an output symbol."""
+    return _NUMBER.fullmatch(field) is not None or (field.startswith("[") and field.endswith("]"))
+
+
 def read_dictionary(
     path: PathLike, *, encoding: str = "utf-8", htk: bool = False, phones: Container[str] = ()
 ) -> "Dictionary":

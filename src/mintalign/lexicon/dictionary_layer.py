@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container
 
 from mintalign.errors import InputError
 from mintalign.formats.dictionary import Dictionary, Entry
@@ -48,8 +48,8 @@ class DictionaryLayer:
                 log.warning("%s; the word's other pronunciations are used", skipped)
         return found
 
-    def examples(self) -> Iterable[Sequence[str]]:
-        return map(str.split, self.content.decode().split("\n"))
+    def text(self) -> str:
+        return self.content.decode()
 
     def _pronunciation(self, entry: Entry) -> Pronunciation:
         phones = [self._phones.resolve(name) or "" for name in entry.phones]

@@ -7,7 +7,8 @@ reached through a pause, and one that is not. A word is read by walking from hub
 import functools
 import math
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from mintalign.lexicon.phones import PhoneSet
 from mintalign.lexicon.pronunciation import Pauses, Pronunciation
 
 _MOST_STEPS = 5000  # from one arc; a word that takes more is a loop of phones
+_MOST_EXAMPLES = 50_000  # to learn spellings from, since a walk takes far longer than a line
 
 
 class _Walk(NamedTuple):
@@ -63,12 +65,12 @@ class LangLayer:
         found = ((each, self._pronunciations(each)) for each in self._spellings.get(fold(word), ()))
         return {spelling: group for spelling, group in found if group}
 
-    def examples(self) -> Iterable[Sequence[str]]:
-        for word in self._words:
-            try:
-                yield from ((word, *each.phones) for each in self._pronunciations(word))
-            except InputError:
-                continue  # reported if a transcript has the word
+    def text(self) -> str:
+        lines: list[str] = []
+        for word in list(self._words)[:: len(self._words) // _MOST_EXAMPLES + 1]:
+            with suppress(InputError):  # reported if a transcript has the word
+                lines += (" ".join((word, *each.phones)) for each in self._pronunciations(word))
+        return "\n".join(lines)
 
     @functools.cached_property
     def _spellings(self) -> dict[str, list[str]]:

@@ -1,6 +1,6 @@
 """The pronunciations of words, from dictionaries laid one over another."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 from mintalign.formats.files import PathLike
@@ -16,13 +16,13 @@ class Layer(Protocol):
 
     @property
     def content(self) -> bytes:
-        """Bytes that change whenever the pronunciations do."""
+        """Bytes that change whenever the pronunciations do, and grow with their number."""
 
     def lookup(self, word: str) -> dict[str, list[Pronunciation]]:
         """Pronunciations by spelling, for each spelling that folds to the same form as `word`."""
 
-    def examples(self) -> Iterable[Sequence[str]]:
-        """Each pronunciation as its word and then its phones, perhaps among other fields."""
+    def text(self) -> str:
+        """Every pronunciation, as the lines of a dictionary."""
 
 
 class Lexicon:
