@@ -42,6 +42,11 @@ class ModelNames:
         """The phones that have versions for some contexts."""
         return frozenset(centre(name) for name in self.hmms if "-" in name or "+" in name)
 
+    @property
+    def phones(self) -> tuple[str, ...]:
+        """Every name that a dictionary may use."""
+        return (*sorted(self.dependent - self.hmms.keys()), *self.hmms)
+
     def reach(self, pronunciations: Iterable[Sequence[str]]) -> Reach:
         """HTK chooses from the whole dictionary, which is read only if the switches leave doubt."""
         force, allow, allow_cross_word, *biphones = self.switches

@@ -45,10 +45,9 @@ def load(
     as_trained = Switches(force=True, allow_cross_word=bool(names.neighbours & {pause, "silB"}))
     names.switches = read_switches(config, as_trained)
     reach = names.reach([phone] for phone in names.dependent)
-    phones = (*sorted(names.dependent - loaded.hmms.keys()), *loaded.hmms)
 
     return Model(
-        acoustic=AcousticModel(loaded.mixtures, phones, names.context(reach)),
+        acoustic=AcousticModel(loaded.mixtures, names.phones, names.context(reach)),
         front_end=_front_end(loaded, config, configs[0], sample_rate),
         name=str(path),
         description={
@@ -69,9 +68,6 @@ def _first_of(choices: Sequence[str], names: Container[str]) -> str | None:
 
 
 def _front_end(loaded: HtkHmms, config: Config, source: Path, sample_rate: int | None) -> FrontEnd:
-    if sample_rate is None and "SOURCERATE" not in config.values:
-        cause = "has no SOURCERATE; give the rate that the model was trained at with --sample-rate"
-        raise InputError(source, cause)
     values = config.values | {"TARGETKIND": str(_kind_to_compute(loaded.kind, config))}
     with config.blaming():
         front_end = htk_front_end(values, sample_rate=sample_rate, source=source)

@@ -18,6 +18,7 @@ from mintalign.formats.htk.labels import UNITS_A_SECOND
 from mintalign.formats.htk.parameters import Parameters, read_parameters
 
 _WAVEFORM = Kind("WAVEFORM")
+_ANON = Kind("ANON")
 _FORMATS = "HTK", "WAV", "WAVE", "NIST", "TIMIT", "AIFF", "SUNAU8", "NOHEAD"
 _CHANNELS = {"LEFT": 0, "RIGHT": 1}
 _EXTENDED_NAME = re.compile(r"(?:([^=]+)=)?(.+?)(?:\[(\d{1,18}),(\d{1,18})\])?", re.ASCII)
@@ -40,59 +41,55 @@ class FeatureReader:
         self._format = config.values.get("SOURCEFORMAT", "HTK").upper()
         if self._format not in _FORMATS:
             raise config.error("SOURCEFORMAT", f"must be one of {', '.join(_FORMATS)}")
-        self._target = config.kind("TARGETKIND") or Kind("ANON")
+        self._target = config.kind("TARGETKIND") or _ANON
         self._front_end = cache(self._make_front_end)
 
     def read(self, name: str) -> Parameters:
         _, path, span = split_extended(name)
+        stated = self._config.period("SOURCERATE")
         if self._format != "HTK":
-            return self._code(self._audio(path), span)
+            return self._code(self._audio(path, stated), span, stated)
         frames, period, kind = read_parameters(path)
         if kind.base == _WAVEFORM.base:
-            rate = round(UNITS_A_SECOND / period)
-            return self._code(array_audio(frames.ravel().astype(np.int16), rate, name=path), span)
+            return self._code(_raw_audio(frames.ravel(), period, path), span, stated or period)
         _check_span(span, len(frames), path)
-        target = self._target
-        if target.base == "ANON":
-            target = Kind(kind.base, kind.qualifiers | target.qualifiers)
-        if target != kind:
-            with self._config.blaming():
-                frames = convert(frames[span], str(kind), str(target), self._config.values)
-            return Parameters(frames, period, target)
-        return Parameters(frames[span], period, kind)
+        target = self._target if self._target != _ANON else kind
+        frames = convert(frames[span], kind, target, self._config.values, path)
+        base = kind.base if target.base == _ANON.base else target.base
+        return Parameters(frames, period, Kind(base, target.qualifiers))
 
-    def _audio(self, path: str) -> Audio:
+    def _audio(self, path: str, period: float | None) -> Audio:
         values = self._config.values
         if self._format != "NOHEAD":
             return open_audio(path, channel=_CHANNELS.get(values.get("STEREOMODE", "")))
-        if "SOURCERATE" not in values:
+        if period is None:
             raise self._config.error("SOURCEFORMAT", "needs SOURCERATE too")
         data = read_bytes(path)
-        sample = ">i2" if values.get("BYTEORDER", "VAX") != "VAX" else "<i2"
-        samples = np.frombuffer(data, sample, len(data) // 2).astype(np.int16)
-        return array_audio(samples, self._stated_rate(), name=path)
+        sample = "<i2" if values.get("BYTEORDER", "VAX") == "VAX" else ">i2"
+        return _raw_audio(np.frombuffer(data, sample, len(data) // 2), period, path)
 
-    def _stated_rate(self) -> int:
-        return round(UNITS_A_SECOND / self._config.period("SOURCERATE"))
-
-    def _code(self, audio: Audio, span: slice) -> Parameters:
+    def _code(self, audio: Audio, span: slice, period: float | None) -> Parameters:
+        """HTK never resamples: a stated period only overrules the file's header."""
         _check_span(span, audio.sample_count, audio.name)
         count = len(range(audio.sample_count)[span])
-        # HTK never resamples: SOURCERATE only overrules the file's header.
-        rate = self._stated_rate() if "SOURCERATE" in self._config.values else audio.sample_rate
-        audio = replace(audio, sample_rate=rate, first_sample=span.start, sample_count=count)
-        if self._target.base in ("ANON", _WAVEFORM.base):
-            samples = np.concatenate(list(audio.blocks()))[:, None]
-            return Parameters(samples, UNITS_A_SECOND // rate, _WAVEFORM)
-        frames = self._front_end(rate).features(audio, plain=True)
+        audio = replace(audio, first_sample=span.start, sample_count=count)
+        period = period or UNITS_A_SECOND / audio.sample_rate
+        if self._target in (_ANON, _WAVEFORM):
+            return Parameters(np.concatenate(list(audio.blocks()))[:, None], int(period), _WAVEFORM)
+        front_end = self._front_end(period)
+        frames = front_end.features(replace(audio, sample_rate=front_end.sample_rate), plain=True)
         if not len(frames):
             raise InputError(audio.name, "is shorter than one window")
-        return Parameters(frames, int(self._config.period("TARGETRATE")), self._target)
+        return Parameters(frames, int(self._config.period("TARGETRATE") or 1), self._target)
 
-    def _make_front_end(self, rate: int) -> FrontEnd:
+    def _make_front_end(self, period: float) -> FrontEnd:
         source, _ = self._config.places["TARGETKIND"]
         with self._config.blaming():
-            return htk_front_end(self._config.values, sample_rate=rate, source=source)
+            return htk_front_end(self._config.values | {"SOURCERATE": str(period)}, source=source)
+
+
+def _raw_audio(samples: np.ndarray, period: float, path: str) -> Audio:
+    return array_audio(samples.astype(np.int16), round(UNITS_A_SECOND / period), name=path)
 
 
 def _check_span(span: slice, count: int, path: str) -> None:

@@ -69,15 +69,18 @@ def _mixtures(hmm_set: HmmSet) -> Mixtures:
 def _physical_hmms(hmm_set: HmmSet) -> dict[str, PhoneHmm]:
     # Thousands of triphones share a few dozen matrices.
     matrices = {id(hmm.transitions): hmm.transitions for hmm in hmm_set.hmms.values()}
-    arcs = {key: _transitions(matrix) for key, matrix in matrices.items()}
+    arcs = {key: transitions_of(matrix) for key, matrix in matrices.items()}
     return {
         name: PhoneHmm(name, hmm.states, arcs[id(hmm.transitions)])
         for name, hmm in hmm_set.hmms.items()
     }
 
 
-def _transitions(matrix: np.ndarray) -> tuple[Transition, ...]:
-    """In order of their source, because HTK gives a tie to the lower-numbered state."""
+def transitions_of(matrix: np.ndarray) -> tuple[Transition, ...]:
+    """The first row is the entry, and the last column the exit.
+
+    They come in order of their source, because HTK gives a tie to the lower-numbered state.
+    """
     states = [ENTRY, *range(len(matrix) - 2), EXIT]
     usable = matrix[:-1, 1:]
     rows, columns = np.nonzero(usable)

@@ -1,4 +1,4 @@
-"""Alignments as HTK labels, in the layout of `HVite -m`: a phone a line, and a word on its first."""
+"""Alignments as HTK labels, in the layout of `HVite -m`: a phone a line, a word on its first."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -48,11 +48,11 @@ class Config:
             raise self.error(key, "must be T or F")
         return _TRUTH[self.values[key].upper()]
 
-    def period(self, key: str) -> float:
-        """A time in units of 100 ns, under a key that is set."""
+    def period(self, key: str) -> float | None:
+        """A time in units of 100 ns. To HTK, 0 is the same as not set."""
         with suppress(ValueError):
-            if 1 <= (value := float(self.values[key])) <= 1e7:
-                return value
+            if (value := float(self.values.get(key, 0))) == 0 or 1 <= value <= 1e7:
+                return value or None
         raise self.error(key, "must be a time of up to a second, in units of 100 ns")
 
     def kind(self, key: str) -> Kind | None:
