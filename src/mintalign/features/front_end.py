@@ -35,7 +35,7 @@ class FrontEnd:
     normalises_speaker: whether `finish` wants statistics of the speaker, not of one recording.
     kaldi_downsampling, kaldi_upsampling: whether to use Kaldi's filter in that direction.
     prepare: a stage for the samples, before they are framed.
-    pitch: from audio, the shape of its frames and their count to the last columns of the statics.
+    pitch: from a source of samples to the last columns of the statics.
     """
 
     framing: Framing
@@ -49,7 +49,7 @@ class FrontEnd:
     kaldi_downsampling: bool = False
     kaldi_upsampling: bool = False
     prepare: Callable[[Iterable[Floats]], Iterator[Floats]] | None = None
-    pitch: Callable[[Iterable[Floats]], Floats] | None = None
+    pitch: Callable[[Callable[[], Iterable[Floats]]], Floats] | None = None
 
     @property
     def sample_rate(self) -> int:
@@ -84,7 +84,7 @@ class FrontEnd:
             statics[is_flat | (energy <= loud * _SILENT_RATIO)] = np.nan
         if self.pitch is None or len(statics) == 0:
             return statics
-        pitch = self.pitch(self.samples(audio))
+        pitch = self.pitch(lambda: self.samples(audio))
         places = (
             offset + np.arange(len(statics)) * (shift or self.framing.shift)
         ) / self.framing.shift

@@ -35,20 +35,31 @@ def kaldi_front_end(
     deltas: Options | None = None,
     transform: np.ndarray | None = None,
     pitch: Options | None = None,
+    normalise_pitch: bool = True,
     source: PathLike = "mfcc.conf",
+    transform_source: PathLike = "final.mat",
 ) -> FrontEnd:
     """Each stage takes its program's options, without the dashes, and is left out if None.
 
-    `transform` is `final.mat`, with or without a last column of offsets.
+    Args:
+        transform: `final.mat`, with or without a last column of offsets.
+        pitch: the options of both of the pitch programs, whose columns follow the cepstra.
+        normalise_pitch: whether CMVN applies to those too, as in Kaldi's recipes.
     """
     settings = kaldi_settings(mfcc, source)
     framing = kaldi_framing(settings)
     spectrum = _spectrum(settings, framing)
     coefficients, loudness_column = _coefficients(settings, len(spectrum.weights))
-    width = coefficients.product.outputs
+    pitch_stage = None
+    width = cepstral_width = coefficients.product.outputs
+    if pitch is not None:
+        from mintalign.features.pitch import Pitch
+
+        pitch_stage = Pitch.of(kaldi_settings(pitch, source), framing)
+        width += len(pitch_stage.chosen)
     if settings.flag("subtract-mean", False):
         raise settings.error("subtract-mean", "is not supported")
-    normalisation = _normalisation(cmvn, width)
+    normalisation = _normalisation(cmvn, width if normalise_pitch else cepstral_width)
     front_end = FrontEnd(
         framing,
         spectrum,
@@ -56,10 +67,11 @@ def kaldi_front_end(
         width,
         loudness_column,
         normalisation,
-        _projection(width, splice, deltas, transform),
+        _projection(width, splice, deltas, transform, transform_source),
         normalises_speaker=bool(normalisation.columns),
         kaldi_downsampling=settings.flag("allow-downsample", False),
         kaldi_upsampling=settings.flag("allow-upsample", False),
+        pitch=pitch_stage,
     )
     settings.refuse_the_rest(_HARMLESS)
     return front_end
@@ -172,7 +184,11 @@ def _normalisation(cmvn: Options | None, width: int) -> Normalisation:
 
 
 def _projection(
-    width: int, splice: Options | None, deltas: Options | None, transform: np.ndarray | None
+    width: int,
+    splice: Options | None,
+    deltas: Options | None,
+    transform: np.ndarray | None,
+    transform_source: PathLike,
 ) -> Projection:
     """Fold every linear stage into one matrix over neighbouring frames."""
     if splice is not None and deltas is not None:
@@ -192,9 +208,11 @@ def _projection(
         columns = len(matrix)
         if transform.ndim != 2 or transform.shape[1] - columns not in (0, 1) or not len(transform):
             cause = f"has shape {transform.shape}, but the feature settings give {columns} columns"
-            raise InputError("final.mat", cause)
+            raise InputError(transform_source, cause)
         if not (np.abs(transform) < 1e12).all():
-            raise InputError("final.mat", "holds a number that is NaN, infinite or far too large")
+            raise InputError(
+                transform_source, "holds a number that is NaN, infinite or far too large"
+            )
         matrix = np.einsum("ij,jk->ik", transform[:, :columns], matrix)
         bias = transform[:, columns:].sum(axis=1)
     return Projection(SlidingProduct.of(matrix, bias), before, taps.shape[1] - 1 - before)
