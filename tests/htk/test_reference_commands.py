@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from support import shared
 
+from mintalign.cli import htk_recogniser
 from mintalign.cli.htk_hcopy import hcopy
 from mintalign.cli.htk_hvite import hvite
-from mintalign.cli import htk_recogniser
 from mintalign.formats.htk.parameters import read_parameters
 
 MODELS = [

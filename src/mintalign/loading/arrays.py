@@ -108,7 +108,7 @@ def phone_hmm(name: str, pdfs: Sequence[int], transitions: ArrayLike | None = No
 
 
 def phone_context(hmms: Sequence[PhoneHmm]) -> Context:
-    """Choose HMMs by name. `l-p+r`, if there is one, serves `p` between `l` and `r`, in any words."""
+    """Choose HMMs by name. `l-p+r`, if there is one, serves `p` between `l` and `r`."""
     by_name = {hmm.name: hmm for hmm in hmms}
     if len(by_name) < len(hmms):
         raise MintalignError("two phones have the same name")
