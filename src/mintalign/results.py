@@ -46,6 +46,7 @@ class Alignment:
 
     `cost` is the best path's total: scaled acoustic, transition, pronunciation and language costs.
     `states` holds the pdf of each frame, and `transition_ids` its Kaldi transition id.
+    `unknown` lists the words that the dictionary lacks, each with the phones that stood in.
     """
 
     words: tuple[Word, ...]
@@ -56,6 +57,7 @@ class Alignment:
     status: Literal["ok", "mismatch"] = "ok"
     states: Ints | None = field(default=None, repr=False)
     transition_ids: Ints | None = field(default=None, repr=False)
+    unknown: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
     @property
     def phones(self) -> tuple[Phone, ...]:

@@ -1,0 +1,70 @@
+"""One recording with its text, and its features on demand."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+from mintalign.acoustic.scores import Frames
+from mintalign.arrays import Floats
+from mintalign.features.front_end import FrontEnd
+from mintalign.features.normalise import SpeakerStatistics
+from mintalign.formats.audio import Audio
+from mintalign.results import Seconds
+
+Progress: TypeAlias = Callable[[float], None]
+
+_MOST_FRAMES_HELD = 1 << 16
+
+
+class Speech(Protocol):
+    """What aligning needs to know of an utterance. `statistics` and `transform` are its speaker's."""
+
+    @property
+    def text(self) -> str: ...
+    @property
+    def duration(self) -> Seconds: ...
+    @property
+    def statics(self) -> Floats: ...
+    @property
+    def statistics(self) -> SpeakerStatistics | None: ...
+    @property
+    def transform(self) -> Floats | None: ...
+    @property
+    def audio(self) -> Audio | None: ...
+    @property
+    def progress(self) -> Progress | None: ...
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """The `Speech` of a recording that is not part of a corpus."""
+
+    text: str
+    duration: Seconds
+    statics: Floats
+    statistics: SpeakerStatistics | None = None
+    transform: Floats | None = None
+    audio: Audio | None = None
+    progress: Progress | None = None
+
+
+def features_of(front_end: FrontEnd, speech: Speech, *, adapted: bool = True) -> Frames:
+    """The finished features. Those of a long recording are computed as they are sliced."""
+    features = _Features(front_end, speech, speech.transform if adapted else None)
+    return features if features.shape[0] > _MOST_FRAMES_HELD else features[:]
+
+
+class _Features:
+    def __init__(self, front_end: FrontEnd, speech: Speech, transform: Floats | None) -> None:
+        self._front_end, self._statics, self._transform = front_end, speech.statics, transform
+        shared = speech.statistics if front_end.normalises_speaker else None
+        self._statistics = shared or front_end.statistics(self._statics)
+        self.shape = (len(self._statics), front_end.dimension)
+
+    def __getitem__(self, rows: slice) -> Floats:
+        features = self._front_end.finish(self._statics, self._statistics, rows.start, rows.stop)
+        if self._transform is None:
+            return features
+        from mintalign.acoustic.fmllr import apply_transform
+
+        return apply_transform(self._transform, features)
