@@ -7,6 +7,7 @@ import numpy as np
 from mintalign.acoustic.mixtures import Gaussians, Mixtures, Stream
 from mintalign.acoustic.model import ENTRY, EXIT, Context, PhoneHmm, Transition
 from mintalign.acoustic.transitions import TransitionTable
+from mintalign.arrays import Floats
 from mintalign.errors import InputError, MintalignError
 from mintalign.formats.kaldi.model import GmmModel
 from mintalign.formats.kaldi.topology import NO_PDF, State
@@ -34,10 +35,10 @@ def mixtures_of(model: GmmModel) -> Mixtures:
 
 
 def context_of(
-    model: GmmModel, tree: Tree, phones: Mapping[str, int], table: TransitionTable
+    model: GmmModel, tree: Tree, phones: Mapping[str, int], table: TransitionTable, costs: Floats
 ) -> Context:
-    """`phones` gives the id of each phone in the model's topology."""
-    hmms = _Hmms(model, tree, phones, table)
+    """`phones` gives the id of each phone in the topology, and `costs` is by transition id."""
+    hmms = _Hmms(model, tree, phones, table, costs)
     # A tree from another model should show at once, not halfway through a corpus.
     for name in list(phones)[:: 1 + len(phones) // _PHONES_TO_TRY]:
         hmms[(name,) * tree.width]
@@ -51,11 +52,16 @@ class _Hmms(dict[tuple[str | None, ...], PhoneHmm]):
     """The HMM of each window of phone names, made when it is first asked for."""
 
     def __init__(
-        self, model: GmmModel, tree: Tree, phones: Mapping[str, int], table: TransitionTable
+        self,
+        model: GmmModel,
+        tree: Tree,
+        phones: Mapping[str, int],
+        table: TransitionTable,
+        costs: Floats,
     ) -> None:
         self._topology, self._source, self._tree = model.topology, model.source, tree
         self._ids: dict[str | None, int] = {None: 0, **phones}  # type: ignore[dict-item]
-        self._costs: list[float] = table.costs().tolist()
+        self._costs: list[float] = costs.tolist()
         first_ids = np.flatnonzero(np.diff(table.state)) + 1
         self._first_id = dict(
             zip(zip(*model.tuples.T.tolist(), strict=True), first_ids.tolist(), strict=True)

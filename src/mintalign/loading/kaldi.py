@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +54,7 @@ def load(
     acoustic, table = acoustic_model(model, tree, phone_ids, file, unadapted=unadapted)
 
     configs = configs or [_mfcc_config(folder)]
-    front_end = _front_end(folder, configs, sample_rate)
+    front_end = _front_end(folder, configs, sample_rate, acoustic.mixtures.dimension)
     if front_end.dimension != acoustic.mixtures.dimension:
         raise InputError(
             file,
@@ -100,7 +102,7 @@ def acoustic_model(
         if len(sizes) > 1 or not np.array_equal(unadapted.tuples, model.tuples):
             raise InputError(unadapted.source, f"was not trained together with {source}")
     table = TransitionTable.of(model)
-    context = context_of(model, tree, named, table)
+    context = context_of(model, tree, named, table, table.costs())
     return AcousticModel(mixtures, tuple(named), context, ACOUSTIC_SCALE, first_pass), table
 
 
@@ -118,7 +120,11 @@ def _mfcc_config(folder: Path) -> Path:
     raise InputError(folder, cause)
 
 
-def _front_end(folder: Path, configs: Sequence[Path], sample_rate: int | None) -> FrontEnd:
+def _front_end(
+    folder: Path, configs: Sequence[Path], sample_rate: int | None, dimension: int
+) -> FrontEnd:
+    """Nothing in a recipe says whether it used pitch, so that is tried when the sizes demand it."""
+
     def options(name: str) -> dict[str, str]:
         return read_options(folder / name) if (folder / name).exists() else {}
 
@@ -126,14 +132,23 @@ def _front_end(folder: Path, configs: Sequence[Path], sample_rate: int | None) -
     for config in configs:
         mfcc |= read_options(config)
     has_lda = os.path.lexists(folder / "final.mat")
-    return kaldi_front_end(
+    build = partial(
+        kaldi_front_end,
         mfcc,
         cmvn=options("cmvn_opts"),
         splice=options("splice_opts") if has_lda else None,
         deltas=None if has_lda else options("delta_opts"),
         transform=read_matrix(folder / "final.mat") if has_lda else None,
-        source=str(configs[-1]),
+        source=configs[-1],
+        transform_source=folder / "final.mat",
     )
+    pitch = configs[-1].with_name("pitch.conf")
+    if not pitch.is_file():
+        return build()
+    with suppress(InputError):
+        if (without_pitch := build()).dimension == dimension:
+            return without_pitch
+    return build(pitch=read_options(pitch))
 
 
 def _phones_and_lang(folder: Path) -> tuple[dict[str, int], Path | None]:
