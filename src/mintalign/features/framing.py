@@ -84,8 +84,9 @@ class Framing:
             end = held_from + len(held)
             start = self.first_sample + offset + done * step
             count = (self.count(end) - 1) * self.shift // step + 1 - done
-            if not is_last:
-                count = min(count, (end - max(start, 0) - self.window) // step + 1)
+            if not is_last:  # wait for whole windows, and for all that the start reflects
+                whole = (end - start - self.window) // step + 1 if end >= -start else 0
+                count = min(count, whole)
             if count > 0:
                 stop = start + (count - 1) * step + self.window
                 before, after = max(-start, 0), max(stop - end, 0)

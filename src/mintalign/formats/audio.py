@@ -1,33 +1,27 @@
 """Recordings, read in blocks of mono samples at the scale of 16-bit integers."""
 
-import io
 import os
-import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import soundfile
 from numpy.typing import ArrayLike
 
 from mintalign.arrays import Floats
 from mintalign.errors import InputError
 from mintalign.formats.files import PathLike
+from mintalign.formats.sound_files import open_sound_file
 
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".sph", ".nist"}
     | {".aif", ".aiff", ".aifc", ".au", ".caf", ".w64", ".rf64"}
 )
 SAMPLE_RATES = range(1_000, 768_001)
-BLOCK_SAMPLES = 1 << 18  # over all channels
+BLOCK_SAMPLES = 1 << 18
 
 _FULL_SCALE = 32768
 _LOUDEST = 2.0**47  # any more, and a frame's power would overflow float32
-_UNKNOWN_LENGTH = 2**63 - 1
-_SHORTFALL = re.compile(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +31,7 @@ class Audio:
     name: str
     sample_rate: int
     sample_count: int
-    read: Callable[[int, int], Iterator[np.ndarray]]  # (first, count) to [samples, channels] blocks
+    read: Callable[[int, int, int], Iterator[np.ndarray]]  # as `SoundFile.read`
     channel: int | None = None
     first_sample: int = 0
 
@@ -46,7 +40,7 @@ class Audio:
         return self.sample_count / self.sample_rate
 
     def blocks(self) -> Iterator[Floats]:
-        for block in self.read(self.first_sample, self.sample_count):
+        for block in self.read(self.first_sample, self.sample_count, BLOCK_SAMPLES):
             with np.errstate(all="ignore"):
                 samples = _at_16_bit_scale(block, self.channel)
             if (
@@ -76,14 +70,9 @@ def open_audio(
 ) -> Audio:
     """A file, or its contents. Channels count from 0, and are mixed down if none is chosen."""
     name = name or ("audio" if isinstance(source, bytes) else os.fspath(source))
-    with _decoding(source, name) as file:
-        if _is_cut_short(file, source):
-            raise InputError(name, "is truncated: it ends before the audio that it announces")
-        rate, count, channels = file.samplerate, file.frames, file.channels
-        if count == _UNKNOWN_LENGTH or _length_is_a_guess(file, source):
-            count = sum(len(block) for block in _decode(file, count))
-    audio = Audio(name, rate, count, partial(_file_blocks, source, name), channel)
-    return _checked(audio, channels).part(start, end)
+    file = open_sound_file(source, name)
+    audio = Audio(name, file.sample_rate, file.sample_count, file.read, channel)
+    return _checked(audio, file.channels).part(start, end)
 
 
 def array_audio(
@@ -138,85 +127,8 @@ def _at_16_bit_scale(block: np.ndarray, channel: int | None) -> Floats:
 
 
 def _array_blocks(
-    array: np.ndarray, is_scaled: bool, first: int, count: int
+    array: np.ndarray, is_scaled: bool, first: int, count: int, size: int
 ) -> Iterator[np.ndarray]:
-    for start in range(first, first + count, BLOCK_SAMPLES):
-        block = array[start : min(start + BLOCK_SAMPLES, first + count)]
+    for start in range(first, first + count, size):
+        block = array[start : min(start + size, first + count)]
         yield block / _FULL_SCALE if is_scaled else block
-
-
-class _Stream(soundfile.SoundFile):
-    def seekable(self) -> bool:
-        # Otherwise soundfile seeks after each read, which is slow in FLAC and inexact in MP3.
-        return False
-
-
-@contextmanager
-def _decoding(source: PathLike | bytes, name: str) -> Iterator[soundfile.SoundFile]:
-    try:
-        if isinstance(source, bytes):
-            with _Stream(io.BytesIO(source)) as file:
-                yield file
-        else:
-            # Given only a descriptor, libsndfile goes by the contents and not by the name.
-            with Path(source).open("rb", buffering=0) as raw, _Stream(os.dup(raw.fileno())) as file:
-                yield file
-    except OSError as error:
-        raise InputError(name, error.strerror or str(error)) from error
-    except soundfile.LibsndfileError as error:
-        cause = error.error_string.removeprefix("Error : ").rstrip(".")
-        raise InputError(name, f"is damaged, truncated or not audio ({cause})") from error
-
-
-def _file_blocks(
-    source: PathLike | bytes, name: str, first: int, count: int
-) -> Iterator[np.ndarray]:
-    with _decoding(source, name) as file:
-        position = file.seek(first) if first else 0
-        for block in _decode(file, count):
-            position += len(block)
-            yield block
-        if position < first + count:
-            ends = f"{position / file.samplerate:.2f} s of {(first + count) / file.samplerate:.2f}"
-            raise InputError(name, f"is truncated: its audio ends after {ends} s")
-
-
-def _decode(file: soundfile.SoundFile, count: int) -> Iterator[np.ndarray]:
-    dtype = "int16" if file.subtype == "PCM_16" else "float32"
-    size = max(BLOCK_SAMPLES // file.channels, 1)
-    while count > 0 and len(block := file.read(min(size, count), dtype, always_2d=True)):
-        count -= len(block)
-        yield block
-
-
-def _head(source: PathLike | bytes, size: int) -> bytes:
-    if isinstance(source, bytes):
-        return source[:size]
-    with Path(source).open("rb") as raw:
-        return raw.read(size)
-
-
-def _is_cut_short(file: soundfile.SoundFile, source: PathLike | bytes) -> bool:
-    """libsndfile opens most truncated files as if they were whole, and only logs the fact."""
-    if file.format == "NIST":
-        stated = re.search(rb"sample_count -i (\d{1,18})", _head(source, 1024))
-        return stated is not None and int(stated[1]) > file.frames
-    if file.format == "OGG":
-        return file.frames == _UNKNOWN_LENGTH or "lacks an end-of-stream" in file.extra_info
-    sizes = ((int(stated), int(real)) for stated, real in _SHORTFALL.findall(file.extra_info))
-    return any(stated > real + 64 and not _is_placeholder(stated) for stated, real in sizes)
-
-
-def _is_placeholder(size: int) -> bool:
-    """A program that writes to a pipe states a size just under 2 or 4 GB."""
-    return -size % 2**31 <= 2**24
-
-
-def _length_is_a_guess(file: soundfile.SoundFile, source: PathLike | bytes) -> bool:
-    """An MP3 states its length only in an optional first frame, which follows any ID3 tag."""
-    if file.format != "MP3":
-        return False
-    tag = _head(source, 10)
-    digits = tag[6:] if tag.startswith(b"ID3") else b""
-    tag_size = sum(digit << 7 * place for place, digit in enumerate(reversed(digits)))
-    return re.search(rb"Xing|Info", _head(source, tag_size + 64)[tag_size:]) is None
