@@ -52,7 +52,8 @@ EVERY_MACRO = """~o <HMMSetId> toy <StreamInfo> 2 2 1 <VecSize> 3<nullD><USER>
 
 
 def one_state(state, options="<VecSize> 2 <USER>"):
-    return f'~o {options}\n~h "a"\n<BeginHMM>\n<NumStates> 3\n<State> 2\n{state}{TRANSITIONS}<EndHMM>\n'
+    body = f"<NumStates> 3\n<State> 2\n{state}{TRANSITIONS}"
+    return f'~o {options}\n~h "a"\n<BeginHMM>\n{body}<EndHMM>\n'
 
 
 @pytest.fixture
@@ -84,7 +85,8 @@ def unit_normal(distance):
         # [[1, 1], [0, 2]] . x = (3, 4)
         ("<Mean> 2 0 0 <XForm> 2 2 1 1 0 2 <GConst> 1", -(1 + 25) / 2),
         (
-            f"<NumMixes> 3 <Mixture> 3 .25 {STANDARD} <Mixture> 1 .75 <Mean> 2 1 2 <Variance> 2 1 1",
+            f"<NumMixes> 3 <Mixture> 3 .25 {STANDARD} <Mixture> 1 .75 <Mean> 2 1 2 "
+            "<Variance> 2 1 1",
             log(0.25 * exp(-2.5) + 0.75) - LOG_2PI,
         ),
         (

@@ -14,10 +14,10 @@ from mintalign.cli.htk_layout import OPTION_LETTERS, Layout, acoustic_score
 from mintalign.cli.htk_shell import Call
 from mintalign.cli.process import FAILED
 from mintalign.errors import InputError, MintalignError, NoPathError
-from mintalign.formats.dictionary import Entry, read_dictionary
+from mintalign.formats.dictionary import Dictionary, Entry
 from mintalign.formats.files import replacing
 from mintalign.formats.htk.labels import LabelFinder, format_labels, format_mlf
-from mintalign.formats.htk.names import encode, quote
+from mintalign.formats.htk.names import encode, escape_stray_bytes, quote, read_htk_text
 from mintalign.formats.htk.slf import Lattice, Node, read_slf
 from mintalign.graph.builder import Expansion, GraphBuilder
 from mintalign.graph.network import Network
@@ -51,7 +51,8 @@ class Recogniser:
         self._model = load_hmms(call.flags["H"], hmm_list)
         hmms = self._model.hmms
         self._say(f"Read {len(set(hmms.values()))} physical / {len(hmms)} logical HMMs")
-        self._dictionary = read_dictionary(dictionary, htk=True, phones=hmms)
+        text = escape_stray_bytes(read_htk_text(dictionary))
+        self._dictionary = Dictionary(text, dictionary, htk=True, phones=hmms)
         self._entries = cache(self._dictionary.entries)
         names = ModelNames(hmms, read_switches(call.config, Switches()))
         reach = names.reach(entry.phones for entry in self._dictionary)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mintalign.errors import InputError
-from mintalign.formats.files import PathLike, read_text
+from mintalign.formats.files import PathLike
 from mintalign.formats.htk.labels import (
     MLF_HEADER,
     UNITS_A_SECOND,
@@ -16,6 +16,7 @@ from mintalign.formats.htk.labels import (
     read_labels,
     read_mlf,
 )
+from mintalign.formats.htk.names import read_htk_text
 from mintalign.formats.timed import is_spoken, seconds
 from mintalign.results import Alignment, Phone, Word
 
@@ -53,7 +54,7 @@ def read_alignments(path: PathLike) -> dict[str, Alignment]:
 
     Labels of a single level are taken as words.
     """
-    if not read_text(path).lstrip().startswith(MLF_HEADER):
+    if not read_htk_text(path).lstrip().startswith(MLF_HEADER):
         return {Path(path).stem: _alignment(read_labels(path), path)}
     return {
         re.sub(r"^\*/|\.\w+$", "", pattern): _alignment(labels, path)

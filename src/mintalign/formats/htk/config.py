@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mintalign.errors import InputError
-from mintalign.formats.files import PathLike, read_text
+from mintalign.formats.files import PathLike
 from mintalign.formats.htk.kinds import Kind, parse_kind
-from mintalign.formats.htk.names import NAME, unquote
+from mintalign.formats.htk.names import NAME, read_htk_text, unquote
 
 _SETTING = re.compile(rf"\s*(?:(\w+)\s*:\s*)?(\w+)\s*=\s*({NAME})", re.ASCII)
 _INCLUDE = re.compile(rf"\s*#\s*include\s+({NAME})\s*", re.ASCII)
@@ -88,7 +88,7 @@ def read_config(paths: Iterable[PathLike]) -> Config:
 
 def _read_into(config: Config, path: PathLike, opened: list[PathLike]) -> None:
     opened.append(path)
-    for line, text in enumerate(read_text(path).split("\n"), 1):
+    for line, text in enumerate(read_htk_text(path).split("\n"), 1):
         if included := _INCLUDE.fullmatch(text):
             if len(opened) > _MOST_FILES:
                 raise InputError(path, "#include goes round in a circle", line)

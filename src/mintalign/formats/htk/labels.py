@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mintalign.errors import InputError
-from mintalign.formats.files import PathLike, read_text
-from mintalign.formats.htk.names import NAME, quote, unquote
+from mintalign.formats.files import PathLike
+from mintalign.formats.htk.names import NAME, quote, read_htk_text, unquote
 
 MLF_HEADER = "#!MLF!#"
 UNITS_A_SECOND = 10_000_000
@@ -82,7 +82,7 @@ class LabelFinder:
 
 def read_labels(path: PathLike) -> list[Label]:
     """The labels of one file. Of several alternatives, the first."""
-    return _parse(enumerate(read_text(path).split("\n"), 1), path)
+    return _parse(enumerate(read_htk_text(path).split("\n"), 1), path)
 
 
 def read_mlf(path: PathLike) -> list[tuple[str, list[Label]]]:
@@ -129,7 +129,7 @@ def _fits(name: str, pattern: str) -> bool:
 
 
 def _entries(path: PathLike) -> Iterator[_Entry]:
-    numbered = enumerate(map(str.strip, read_text(path).split("\n")), 1)
+    numbered = enumerate(map(str.strip, read_htk_text(path).split("\n")), 1)
     lines = ((number, line) for number, line in numbered if line)
     if next(lines, (1, ""))[1] != MLF_HEADER:
         raise InputError(path, f"a master label file must begin with {MLF_HEADER}", 1)

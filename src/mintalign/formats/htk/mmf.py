@@ -404,7 +404,7 @@ def _pool_arrays(pool: list[_Gaussian], width: int) -> tuple[Floats, Floats, Dou
         scales = np.linalg.eigvalsh(precision.astype(np.float64))
         check(scales[:, 0] > 0, "has a covariance that is not positive definite")
     else:
-        scales = precision = 1 / np.array([g.spread for g in pool], np.float32)
+        scales = precision = np.reciprocal(np.array([g.spread for g in pool], np.float32))
         check(((scales > 0) & (scales < 1e12)).all(1), "has a variance that is not above zero")
     stored = np.array([g.gconst for g in pool], np.float32)
     computed = width * np.log(2 * np.pi) - np.log(scales).sum(1, dtype=np.float64)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from mintalign.errors import InputError
-from mintalign.formats.files import PathLike
+from mintalign.formats.files import PathLike, read_bytes
 
 NAME = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(?:[^\s"'\\]|\\.)(?:[^\s\\]|\\.)*)"""
 """A quote matters only at the start of a name."""
@@ -16,6 +16,21 @@ _NAME_OR_FAULT = re.compile(rf"({NAME})|\S+", re.ASCII)
 _PLAIN = re.compile(r"""[ !#-&(-\[\]-~\t\n]*""")
 _ESCAPE = re.compile(rb"\\([0-3][0-7][0-7]|.)")
 _UNPRINTABLE = re.compile(rb"[^ -~]")
+
+
+def read_htk_text(path: PathLike) -> str:
+    """A text file as HTK takes it, in any encoding that extends ASCII."""
+    data = read_bytes(path)
+    if b"\0" in data:
+        raise InputError(path, "is not plain text; if it is UTF-16, save it as UTF-8")
+    return decode(data).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def escape_stray_bytes(text: str) -> str:
+    """The same names in valid Unicode, with octal escapes for the bytes that are not UTF-8."""
+    if text.isascii():
+        return text
+    return re.sub("[\udc80-\udcff]", lambda byte: f"\\{encode(byte[0])[0]:03o}", text)
 
 
 def split_names(line: str) -> list[str]:

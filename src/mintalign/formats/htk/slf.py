@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mintalign.errors import InputError
-from mintalign.formats.files import PathLike, read_text
-from mintalign.formats.htk.names import NAME, unquote
+from mintalign.formats.files import PathLike
+from mintalign.formats.htk.names import NAME, read_htk_text, unquote
 
 NULL_WORD = "!NULL"
 MOST_NODES = 5_000_000
@@ -82,8 +82,9 @@ def read_slf(path: PathLike) -> Lattice:
 
 def _sections(path: PathLike) -> Iterator[tuple[_Line, list[_Line]]]:
     """Each lattice's header fields, and its lines of nodes and links. A `.` ends a lattice."""
-    header, body = _Line({}, path, 1), []
-    for number, text in enumerate([*read_text(path).split("\n"), "."], 1):
+    header = _Line({}, path, 1)
+    body: list[_Line] = []
+    for number, text in enumerate([*read_htk_text(path).split("\n"), "."], 1):
         if text.strip() == ".":
             if header.fields or body:
                 yield header, body
