@@ -3,6 +3,7 @@
 A line is `WORD [output] probabilities phones`, where only the word is required.
 """
 
+import csv
 import math
 import re
 import unicodedata
@@ -17,9 +18,19 @@ from mintalign.formats.htk.names import split_names, unquote
 
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 _VARIANT = re.compile(r"(?<=.)\([0-9]+\)$")
-_COMMENT = re.compile(r";;|#+$|//")
+_COMMENT = re.compile(r";;|#+(\s|$)|//")
 _ONE_FORM = str.maketrans("‘’‛ʼ`´′‐‑", "'''''''--", "\u00ad\u200b\u2060\ufeff")
+_HEADING = re.compile(
+    r"(words?|orthography|spelling)\s+(pron|phon|prob|transcr)\w{3,}.*|word\s+phones?", re.I
+)
+_SPREADSHEET_ROWS = {
+    ",": re.compile(r'("[^"]+"|[^\s,;]+), ?\S'),
+    ";": re.compile(r'("[^"]+"|[^\s;]+); ?\S'),
+    "\t": re.compile(r'[^\t]+\t(.*\t)?"[^"\t]+"\s*$'),
+}
+_KEY_END = re.compile(r"[\s(]")
 _KEY_BYTES = 8
+_WORD_END, _UNUSUAL = 0, 255
 
 
 class SilenceColumns(NamedTuple):
@@ -63,7 +74,24 @@ def read_dictionary(
             silence columns.
         phones: names to take as phones even where they look like numbers or comments.
     """
-    return Dictionary(read_text(path, encoding), path, htk=htk, phones=phones)
+    text = read_text(path, encoding)
+    return Dictionary(text if htk else _without_table(text, path), path, htk=htk, phones=phones)
+
+
+def _without_table(text: str, source: PathLike) -> str:
+    """The same lines without the heading, separators and quotes that a spreadsheet saves."""
+    opening = text[:4000].split("\n")[:40]
+    rows = [line for line in opening if line.strip(",; \t") and not _COMMENT.match(line)]
+    for separator, pattern in _SPREADSHEET_ROWS.items():
+        if 2 * sum(pattern.match(row) is not None for row in rows) > len(rows):
+            try:
+                table = (next(csv.reader([line], delimiter=separator)) for line in text.split("\n"))
+                text = "\n".join(map("\t".join, table))
+            except csv.Error as error:
+                raise InputError(source, f"is a table that cannot be read: {error}") from error
+            break
+    first_line = text[:200].partition("\n")[0]
+    return text[len(first_line) :] if _HEADING.fullmatch(first_line.strip()) else text
 
 
 class Dictionary:
@@ -93,7 +121,7 @@ class Dictionary:
     def matches(self, word: str) -> list[Entry]:
         """The entries that `fold` to the same form as `word`, in the file's order."""
         folded = fold(word)
-        head = folded.partition("(")[0].encode(errors="replace")[:_KEY_BYTES]
+        head = _KEY_END.split(folded, 1)[0].encode(errors="replace")[:_KEY_BYTES]
         key = int.from_bytes(head.ljust(_KEY_BYTES, b"\0"))
         if key not in self._opened:
             first = self._keys.searchsorted(np.uint64(key))
@@ -103,12 +131,7 @@ class Dictionary:
         return [self._entry(index) for index in sorted(set(self._lines.get(folded, ())))]
 
     def __iter__(self) -> Iterator[Entry]:
-        return self.sample(len(self._starts))
-
-    def sample(self, count: int) -> Iterator[Entry]:
-        """The entries on about `count` evenly spaced lines."""
-        lines = len(self._starts) - 1
-        indices = range(0, lines, max(1, lines // count))
+        indices = range(len(self._starts) - 1)
         return (self._entry(index) for index in indices if self._word(self._line(index)))
 
     def _line(self, index: int) -> str:
@@ -124,11 +147,16 @@ class Dictionary:
         fields = self._fields(line)
         if not fields or self._htk:
             return fields[0] if fields else ""
-        return "" if _COMMENT.match(fields[0]) else _VARIANT.sub("", fields[0])
+        word = fields[0]
+        if word.isalpha():
+            return word
+        return "" if _COMMENT.match(word) else _VARIANT.sub("", word)
 
     def _fields(self, line: str) -> list[str]:
         if not self._htk:
             fields = line.split()
+            if "\t" in line and self._is_phrase(head := line.partition("\t")[0].split()):
+                fields[: len(head)] = [" ".join(head)]
             if "\\" in line or '"' in line:
                 return [name if name in self._phones else _unquoted(name) for name in fields]
             return fields
@@ -136,6 +164,12 @@ class Dictionary:
             return split_names(line)
         except ValueError:  # as in 'EM, where the apostrophe opens no quotation
             return line.split()
+
+    def _is_phrase(self, head: list[str]) -> bool:
+        """Whether the fields before a line's first tab are one entry, such as `New York`."""
+        if len(head) < 2 or not self._phones or _COMMENT.match(head[0]):
+            return False
+        return not any(name in self._phones or is_annotation(name) for name in head[1:])
 
     def _entry(self, index: int) -> Entry:
         line = self._line(index)
@@ -198,6 +232,4 @@ def _key_form(byte: int) -> int:
     return _WORD_END if chr(byte).isspace() or chr(byte) == "(" else ord(fold(chr(byte)))
 
 
-_WORD_END = 0
-_UNUSUAL = 255
 _KEY_FORM = bytes(map(_key_form, range(256)))

@@ -10,6 +10,7 @@ from mintalign.lexicon.phones import PhoneSet
 from mintalign.lexicon.pronunciation import Pronunciation
 
 _LEAST_PROBABILITY = 0.01  # what a 0 stands for: MFA rounds its columns to two decimals
+_MOST_WARNINGS = 10
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ class DictionaryLayer:
         self._phones = phones
         self._pauses = pauses
         self._blank = blank
-        self._reported: set[int] = set()
+        self._reported: set[int | None] = set()
 
     def lookup(self, word: str) -> dict[str, list[Pronunciation]]:
         found: dict[str, list[Pronunciation]] = {}
@@ -43,13 +44,29 @@ class DictionaryLayer:
         if faults and not found:
             raise faults[0]
         for skipped in faults:
-            if skipped.line not in self._reported:
-                self._reported.add(skipped.line or 0)
-                log.warning("%s; the word's other pronunciations are used", skipped)
+            self._report(skipped)
         return found
+
+    def proofread(self) -> None:
+        """Name the lines that do not fit the model, before any transcript needs them."""
+        for entry in self._dictionary:
+            try:
+                self._pronunciation(entry)
+            except InputError as fault:
+                self._report(fault)
 
     def text(self) -> str:
         return self.content.decode()
+
+    def _report(self, fault: InputError) -> None:
+        if fault.line not in self._reported and len(self._reported) < _MOST_WARNINGS:
+            self._reported.add(fault.line)
+            more = (
+                " Further such lines are not named."
+                if len(self._reported) == _MOST_WARNINGS
+                else ""
+            )
+            log.warning("%s; the line is skipped.%s", fault, more)
 
     def _pronunciation(self, entry: Entry) -> Pronunciation:
         phones = [self._phones.resolve(name) or "" for name in entry.phones]

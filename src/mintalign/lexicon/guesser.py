@@ -25,6 +25,7 @@ _ORDERS = np.array(
     ]
 )
 _REACH = int(abs(_ORDERS).max())
+_MARGIN = np.zeros(_REACH, np.uint8)
 _SOUND_BITS = 11
 _CONTEXT_BITS = 50
 _VOTERS = np.arange(-12, 12)
@@ -68,7 +69,7 @@ def _contexts(letters: Bytes, alphabet_size: int) -> Longs:
     for distance in range(1, _REACH + 1):
         for offset, nearer in ((distance, distance - 1), (-distance, 1 - distance)):
             near[offset] = padded[_REACH + offset :][: len(letters)] * (near[nearer] != 0)
-    bits = alphabet_size.bit_length()
+    bits = alphabet_size.bit_length() or 1
     keys = np.empty((len(_ORDERS), len(letters)), np.int64)
     for number, (order, row) in enumerate(zip(_ORDERS.tolist(), keys, strict=True)):
         row[:] = number
@@ -83,6 +84,13 @@ class Guesser:
     def __init__(self, analogies: Analogies) -> None:
         self._alphabet, self._sounds, self._keys = analogies
         self._numbers = {letter: number for number, letter in enumerate(self._alphabet, 1)}
+        # What `_contexts` does for a whole dictionary takes one product for a single word.
+        self._bits = len(self._alphabet).bit_length()
+        self._offsets = _ORDERS[:, None, : _CONTEXT_BITS // self._bits] + _REACH
+        places = np.arange(self._offsets.shape[2], -1, -1)
+        order_value, *values = 1 << _SOUND_BITS + self._bits * places
+        self._place_values = np.array(values)
+        self._order_keys = order_value * np.arange(len(_ORDERS))[:, None]
         # Sounds that differ only in stress vote together.
         families: dict[Sound, int] = {}
         plain = (tuple(map(without_stress, sound)) for sound in self._sounds)
@@ -120,12 +128,13 @@ class Guesser:
 
     def _voters(self, letters: Bytes) -> tuple[Longs, Doubles]:
         """The sounds and weights [order, letter, voter] of the entries nearest to each letter."""
-        wanted = _contexts(letters, len(self._alphabet))[:, :, None]
+        padded = np.concatenate((_MARGIN, letters, _MARGIN))
+        near = padded[self._offsets + np.arange(len(letters))[:, None]]
+        wanted = (near @ self._place_values + self._order_keys)[:, :, None]
         places = self._keys.searchsorted(wanted | 1 << _SOUND_BITS - 1)
         found = self._keys.take(places + _VOTERS, mode="clip")
-        bits = len(self._alphabet).bit_length()
         differing_bits = np.frexp((found ^ wanted) >> _SOUND_BITS)[1]
-        shared = min(_CONTEXT_BITS // bits, _ORDERS.shape[1]) + differing_bits // -bits
+        shared = len(self._place_values) + differing_bits // -self._bits
         weights = _WEIGHT**shared * (shared > 0)
         weights /= np.maximum(weights.sum(axis=2, keepdims=True), 1)
         return np.minimum(found & (1 << _SOUND_BITS) - 1, len(self._sounds) - 1), weights

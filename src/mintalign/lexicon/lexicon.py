@@ -58,11 +58,11 @@ class Lexicon:
         spellings = self._lookup(word)
         found = [each for group in spellings.values() for each in group]
         if len(spellings) > 1:  # a dictionary may have both the pause `sil` and the name SIL
-            spoken = [each for each in found if not self.is_pause(each)]
-            found = [*spellings.get(word, ()), *spoken] or found
+            exact = spellings.get(word, ())
+            found = [each for each in found if each in exact or not self._is_pause(each)] or found
         return cheapest(found)
 
-    def is_pause(self, pronunciation: Pronunciation) -> bool:
+    def _is_pause(self, pronunciation: Pronunciation) -> bool:
         return all(phone in self.pauses.between for phone in pronunciation.phones)
 
     def _lookup(self, word: str) -> dict[str, list[Pronunciation]]:

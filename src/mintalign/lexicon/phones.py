@@ -1,5 +1,6 @@
 """From the phone names in a dictionary to those of a model."""
 
+import functools
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -26,8 +27,6 @@ class PhoneSet:
         )
         self.bare = dict.fromkeys(map(bare_phone, self._names)) if self._positional else self._names
         self._resolved: dict[str, str | None] = {}
-        self._by_case: dict[str, list[str]] = {}
-        self._stressed: set[str] = set()
 
     def __contains__(self, name: object) -> bool:
         return name in self.bare or name in self._names
@@ -54,27 +53,19 @@ class PhoneSet:
         return all(map(self._names.__contains__, names))
 
     def _nearest(self, name: str) -> str | None:
-        if name in self.bare:
-            return name
-        if not self._by_case:
-            self._index()
-        for form in ("NFC", "NFD"):
-            if (spelling := unicodedata.normalize(form, name)) in self.bare:
-                return spelling
-        plain = without_stress(name)
-        candidates = [name] if plain.lower() in self._stressed else [name, plain]
-        for candidate in candidates:
-            if candidate in self.bare:
-                return candidate
-            if candidate.lower() in self._by_case:
-                return self._by_case[candidate.lower()][0]
-        return None
+        forms = [unicodedata.normalize(form, name) for form in ("NFC", "NFD")]
+        if without_stress(name).lower() not in self._stressed:
+            forms.append(without_stress(name))
+        found = (form if form in self.bare else self._by_case.get(form.lower()) for form in forms)
+        return next(filter(None, found), None)
 
-    def _index(self) -> None:
-        for phone in self.bare:
-            self._by_case.setdefault(phone.lower(), []).append(phone)
-            if phone != without_stress(phone):
-                self._stressed.add(without_stress(phone).lower())
-        # Where case tells phones apart, as in SAMPA, `E` is not a way to write `e`.
-        if any(len(same) > 1 for name, same in self._by_case.items() if name not in ("sil", "sp")):
-            self._by_case = {"": [""]}
+    @functools.cached_property
+    def _stressed(self) -> list[str]:
+        """The phones whose stress or tone the model tells apart."""
+        return [without_stress(name).lower() for name in self.bare if name != without_stress(name)]
+
+    @functools.cached_property
+    def _by_case(self) -> dict[str, str]:
+        """Empty where case tells phones apart: in SAMPA, `E` is not a way to write `e`."""
+        by_case = {name.lower(): name for name in self.bare}
+        return by_case if len(by_case) == len(self.bare) else {}

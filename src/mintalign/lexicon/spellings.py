@@ -51,6 +51,10 @@ def learn_spellings(text: str, phone_of: Callable[[str], str | None]) -> Spellin
     usable &= (phones.lengths > 0) & (phones.lengths <= 2 * letters.lengths)
     chosen = _spread(np.flatnonzero(usable), _MOST_WORDS)
 
+    made = np.full(len(letters.symbols), -1, np.int32)
+    if not len(chosen):
+        return Spellings(alphabet, phone_names, letters.symbols, made)
+
     sample = _spread(chosen, _TRAINING_WORDS)
     counts = _first_counts(letters, phones, chosen, len(alphabet), len(phone_names))
     for _ in range(_ROUNDS):
@@ -59,7 +63,6 @@ def learn_spellings(text: str, phone_of: Callable[[str], str | None]) -> Spellin
         for places, sounds in _align(letters, phones, sample, scores):
             np.add.at(counts, (letters.symbols[places], sounds >> 8, sounds & 255), 1)
 
-    made = np.full(len(letters.symbols), -1, np.int32)
     for places, sounds in _align(letters, phones, chosen, _log_shares(counts)):
         made[places] = sounds
     return Spellings(alphabet, phone_names, letters.symbols, made)

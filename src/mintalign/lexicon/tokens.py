@@ -22,6 +22,7 @@ _LONGEST_ACRONYM = 5
 _PUNCTUATION = "_*~^|<>\\"  # besides Unicode's
 _SPOKEN_MARKS = "&%@§#"
 _JOINERS = re.compile(r"(?<=\D)[-\[\]()*_]")
+_FOREIGN_SCRIPT = re.compile(r"(?=\w)[\u0370-\U0010ffff'-]+")
 _VULGAR_FRACTION = re.compile("(?=[¼-¾⅐-⅞])")
 
 
@@ -84,7 +85,7 @@ class Tokeniser:
         word = folded[start:end]
         capitals = text.isupper()
         known_readings = self._as_written(text, folded, start, end)
-        if not self._vocabulary.is_english:
+        if not self._vocabulary.is_english or _FOREIGN_SCRIPT.fullmatch(word):
             return known_readings or self._in_parts([[part] for part in _parts(word)])
         if known_readings and not any(map(str.isdecimal, word)):
             stop = folded[end : end + 1] == "."

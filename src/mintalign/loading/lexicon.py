@@ -17,6 +17,7 @@ from mintalign.loading.model import Model
 
 _SHORT_PAUSE = "sp"  # HTK's
 _EDGE_PAUSES = ("silB", "silE")  # Julius's
+_PROOFREAD_BYTES = 30_000  # a list that someone has typed; a larger one would slow start-up
 
 
 def load_lexicon(
@@ -51,7 +52,10 @@ def load_lexicon(
         else:
             named = encoding if path in given else "utf-8"
             dictionary = read_dictionary(path, encoding=named, phones=phones)
-            layers.append(DictionaryLayer(dictionary, phones, pauses.between, blank))
+            layer = DictionaryLayer(dictionary, phones, pauses.between, blank)
+            if path in given and len(layer.content) < _PROOFREAD_BYTES:
+                layer.proofread()
+            layers.append(layer)
     return Lexicon(layers, phones, pauses, blank, noise)
 
 

@@ -32,6 +32,7 @@ _PIECE = re.compile(
     | (?P<plural>[0-9]{{1,3}}0)'?s\b
     | (?P<number>{_NUMBER})
     | (?P<word>km/h|[^\W\d_](?:(?:[^\W\d_]|[\u0300-\u036f']|(?<=\b\w)\.(?=[^\W\d_]\b))*))
+    | (?P<foreign_digits>\d+)
     | (?P<mark>\S)
     """,
     re.VERBOSE,
@@ -92,6 +93,8 @@ def pieces(text: str, neighbours: Neighbours, *, capitals: bool) -> Iterator[lis
             beside = Neighbours(left if left.isdecimal() or left == "°" else neighbours.before)
             other = expansions(word, beside, stop=right == ".", capitals=capitals)
             yield [*other, word.replace(".", " ")]
+        elif match["foreign_digits"]:
+            yield [match[0]]
         elif mark := match["mark"]:
             yield _mark(mark, left, right)
         else:
