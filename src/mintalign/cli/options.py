@@ -11,9 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
+from mintalign.formats.outputs import FORMATS
+
 if TYPE_CHECKING:
     from mintalign.loading.model import Model
     from mintalign.search.options import SearchOptions
+    from mintalign.tasks.corpus.pool import Workers
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -173,5 +176,111 @@ search_options = bundle(
         type=click.IntRange(min=0),
         metavar="FRAMES",
         help="Span of the queue at which MINT-LS+ turns best-first again.",
+    ),
+)
+
+
+def _workers(jobs: int | None, scheduler: str | None) -> "Workers":
+    from mintalign.tasks.corpus.pool import Workers
+
+    return Workers(jobs, scheduler)
+
+
+worker_options = bundle(
+    "workers",
+    _workers,
+    jobs=click.option(
+        "--jobs",
+        "-j",
+        type=click.IntRange(1, 1024),
+        metavar="N",
+        help="How many processes to run.  [default: one a core]",
+    ),
+    scheduler=click.option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Run on a Dask cluster: its scheduler's address, or its .json scheduler file.",
+    ),
+)
+
+KALDI_FORMAT = "kaldi"
+
+
+@dataclass(frozen=True)
+class OutputChoice:
+    """`path` stays text, since a slash at its end asks for a folder. None is standard output."""
+
+    path: str | None = None
+    format: str | None = None
+    overwrite: bool = False
+    report: Path | None = None
+    unknown_words: Path | None = None
+
+
+overwrite_option = click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Do all work again, and replace even files that are not mintalign's own or were edited.",
+)
+
+
+def _destination(*more_formats: str) -> dict[str, Decorator]:
+    return {
+        "path": click.option(
+            "--output",
+            "-o",
+            "path",
+            metavar="PATH",
+            callback=lambda _context, _parameter, path: None if path in ("-", "") else path,
+            help="A file, whose ending gives the format, or a folder.  [default: print a table]",
+        ),
+        "format": click.option(
+            "--format",
+            "-f",
+            type=click.Choice([*FORMATS, *more_formats], case_sensitive=False),
+            metavar="NAME",
+            help=f"One of {', '.join([*FORMATS, *more_formats])}.  [default in a folder: textgrid]",
+        ),
+        "overwrite": overwrite_option,
+    }
+
+
+_report_option = click.option(
+    "--report",
+    type=PATH,
+    help="Write each recording's status, confidence and unknown words to this table.",
+)
+
+# For one result, for a corpus of them, and for a corpus with transcripts.
+file_output_options = bundle("output", OutputChoice, **_destination())
+output_options = bundle("output", OutputChoice, **_destination(), report=_report_option)
+aligned_output_options = bundle(
+    "output",
+    OutputChoice,
+    **_destination(KALDI_FORMAT),
+    report=_report_option,
+    unknown_words=click.option(
+        "--unknown-words",
+        type=PATH,
+        help="List the words that the dictionary lacks here, to correct and pass as --dict.",
+    ),
+)
+
+# Keyword arguments for find_corpus.
+corpus_options = bundle(
+    "reading",
+    dict,
+    channel=channel_option,
+    speaker_a_file=click.option(
+        "--speaker-per-file",
+        "speaker_a_file",
+        is_flag=True,
+        help="Take each recording as a speaker of its own.  [default: a folder is a speaker]",
+    ),
+    stored_features=click.option(
+        "--use-feats",
+        "stored_features",
+        is_flag=True,
+        help="Read a data directory's feats.scp even if it has a wav.scp.",
     ),
 )

@@ -1,0 +1,1 @@
+"""The review page: one HTML file with the audio, its spectrogram and the alignment."""

@@ -1,0 +1,1 @@
+"""Running a task over many recordings: speaker by speaker, on many cores, resumably."""
