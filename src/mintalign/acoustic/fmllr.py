@@ -47,7 +47,7 @@ class FmllrStatistics:
         quadratic = np.empty((dimension, dimension + 1, dimension + 1))
         quadratic[:, rows, columns] = quadratic[:, columns, rows] = self.quadratic
         try:
-            inverses = np.linalg.inv(quadratic)
+            inverses = np.asarray(np.linalg.inv(quadratic), np.float64)
         except np.linalg.LinAlgError:
             return None
         inflation = np.einsum("dii->di", inverses) * np.einsum("dii->di", quadratic)

@@ -99,7 +99,8 @@ def _filters(settings: Settings, rate: int, size: int) -> Doubles:
     low = settings.number("lowfreq", 0, 0, high - 1)
     count = settings.integer("nfilt", 0, 1, 256)
     # The package's own constants decide which way a corner that falls on a bin is rounded.
-    mels = np.linspace(*(2595 * np.log10(1 + edge / 700) for edge in (low, high)), count + 2)
+    lowest, highest = (2595 * np.log10(1 + edge / 700) for edge in (low, high))
+    mels = np.linspace(lowest, highest, count + 2)
     corners = np.floor((size + 1) * (700 * (10 ** (mels / 2595) - 1)) / rate)
     bins = np.arange(size // 2 + 1.0)
     return np.vstack([cepstra.triangles(corners, bins), np.ones_like(bins)])
