@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mintalign.cli import options
+from mintalign.search.options import SearchOptions
 
 if TYPE_CHECKING:
-    from mintalign.search.options import SearchOptions
     from mintalign.tasks.corpus.pool import Workers
 
 
@@ -57,7 +57,7 @@ def command(
     plain: bool,
     exact: bool,
     workers: "Workers",
-    search: "SearchOptions",
+    search: SearchOptions,
 ) -> int:
     """Find when each word and phone of a transcript is spoken.
 

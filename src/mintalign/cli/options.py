@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import click
 
 from mintalign.formats.outputs import FORMATS
+from mintalign.search.options import ALGORITHMS, SearchOptions
 
 if TYPE_CHECKING:
     from mintalign.loading.model import Model
-    from mintalign.search.options import SearchOptions
     from mintalign.tasks.corpus.pool import Workers
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -90,11 +90,10 @@ class ModelChoice:
 
 model_options = bundle(
     "model",
-    ModelChoice,
-    path=click.option(
+    lambda model, **others: ModelChoice(model, **others),
+    model=click.option(
         "--model",
         "-m",
-        "path",
         type=PATH,
         help="A Kaldi experiment directory, an HTK model or an MFA archive.  [default: English]",
     ),
@@ -141,9 +140,7 @@ channel_option = click.option(
 )
 
 
-def _search_options(**chosen: Any) -> "SearchOptions":
-    from mintalign.search.options import SearchOptions
-
+def _search_options(**chosen: Any) -> SearchOptions:
     return SearchOptions(**{name: value for name, value in chosen.items() if value is not None})
 
 
@@ -151,7 +148,10 @@ search_options = bundle(
     "search",
     _search_options,
     algorithm=click.option(
-        "--algorithm", metavar="NAME", help="The search to run.  [default: mint-ls+]"
+        "--algorithm",
+        type=click.Choice(ALGORITHMS, case_sensitive=False),
+        metavar="NAME",
+        help=f"One of {', '.join(ALGORITHMS)}.  [default: {SearchOptions.algorithm}]",
     ),
     beam=click.option(
         "--beam",
@@ -163,7 +163,7 @@ search_options = bundle(
         "--memory",
         type=_size,
         metavar="SIZE",
-        help="The search's budget in each job, such as 200M. The result does not depend on it.",
+        help=f"The search's budget in each job.  [default: {SearchOptions.memory >> 20}M]",
     ),
     theta=click.option(
         "--theta",

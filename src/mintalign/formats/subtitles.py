@@ -55,8 +55,8 @@ def _seconds(hours: str | None, minutes: str, whole: str, fraction: str | None) 
 def _cue_lines(lines: list[str], is_vtt: bool, is_last: bool) -> list[str]:
     """The lines between two timings, less the next cue's number, name or notes."""
     if is_vtt:
-        while lines and not lines[0] and len(lines) > 2:  # automatic captions start with a blank
-            lines = lines[1:]
+        if len(lines) > 2 and not lines[0] and not lines[1].startswith("NOTE"):
+            lines = lines[1:]  # automatic captions start with a blank line
         if "" in lines:
             return lines[: lines.index("")]
     written = list(filter(None, lines))
@@ -68,17 +68,17 @@ def _voices(text: str) -> Iterator[tuple[str | None, str]]:
     parts = _VOICE.split(text)
     voices = [None, *(html.unescape(name.strip()) for name in parts[1::2])]
     for voice, marked in zip(voices, parts[::2], strict=True):
-        bare = _MARKUP.sub("", marked).replace("\u2060", "")
+        bare = _MARKUP.sub("", marked)
         bare = re.sub(r"&#?\w{1,8};", lambda entity: html.unescape(entity[0]), bare)
         if any(map(str.isalnum, bare)):
-            yield voice, " ".join(bare.split())
+            yield voice, " ".join(bare.replace("\u2060", "").split())
 
 
 def srt_text(alignment: Alignment) -> str:
     blocks = []
     for number, cue in enumerate(_cues(alignment), 1):
         # SRT has no escapes; an invisible word joiner keeps players from seeing a tag or a timing.
-        text = re.sub(r"<|\{(?=\\)|--(?=>)", "\\g<0>\u2060", cue.text)
+        text = re.sub(r"<|&(?=#?\w+;)|\{(?=\\)|--(?=>)", "\\g<0>\u2060", cue.text)
         blocks.append(f"{number}\n{_timing(cue, ',')}\n{text}\n\n")
     return "".join(blocks)
 

@@ -21,17 +21,22 @@ _TIER_SIZE = re.compile(r'"(?:Interval|Text)Tier"[ \t]*\n(?:.*\n){3}[^\d\n]*(\d{
 
 
 def textgrid_text(alignment: Alignment) -> str:
-    """Tiers `words` and `phones`, and `marks` if any word is not an ordinary one.
-
-    Written here because praatio takes ten times as long, which is a quarter of a whole alignment.
-    """
+    """Tiers `words` and `phones`, and `marks` if any word is not an ordinary one."""
     speakers = by_speaker(alignment.words) or {None: []}
     tiers = [
         (f"{speaker} - {name}" if len(speakers) > 1 else name, intervals)
         for speaker, words in speakers.items()
         for name, intervals in _speaker_tiers(words, alignment.duration)
     ]
-    end = _number(alignment.duration)
+    return tiers_text(tiers, alignment.duration)
+
+
+def tiers_text(tiers: Sequence[Tier], duration: Seconds) -> str:
+    """Intervals are in order; the time between them is filled with empty ones.
+
+    Written here because praatio's writer would add a quarter to the time of an alignment.
+    """
+    end = _number(duration)
     lines = [
         'File type = "ooTextFile"\nObject class = "TextGrid"\n\n'
         f"xmin = 0\nxmax = {end}\ntiers? <exists>\nsize = {len(tiers)}\nitem []:\n"

@@ -81,7 +81,8 @@ def run_corpus(
 
 
 def adapts(task: Task) -> bool:
-    return task.model.acoustic.unadapted is not None and hasattr(task, "first_pass")
+    is_adaptive = task.model.acoustic.unadapted is not None
+    return getattr(task, "adapts_any_model", False) or (is_adaptive and hasattr(task, "first_pass"))
 
 
 class _Passes:

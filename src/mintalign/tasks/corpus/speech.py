@@ -19,13 +19,18 @@ from mintalign.loading.model import Model
 from mintalign.results import Seconds
 from mintalign.tasks.corpus.pool import Progress
 from mintalign.tasks.corpus.recordings import DataEntry, Recording
+from mintalign.tasks.utterance import features_of
 
 Voice: TypeAlias = str | None  # a tier's name, or None for the folder's own speaker
 Finish: TypeAlias = Callable[[Recording, Any], Any]
 
 
 class Task(Protocol):
-    """A loaded job that pickles. To adapt to speakers, it also has `first_pass(speech)`."""
+    """A loaded job that pickles.
+
+    To adapt a speaker-adaptive model it also has `first_pass(speech)`, which returns fMLLR
+    statistics. A true `adapts_any_model` asks for that pass with other models too.
+    """
 
     @property
     def model(self) -> Model: ...
@@ -131,12 +136,7 @@ class Speech:
 
     def features(self) -> Floats:
         """Normalised and adapted."""
-        features = self.task.model.front_end.finish(self.statics, self.statistics)
-        if self.transform is None:
-            return features
-        from mintalign.acoustic.fmllr import apply_transform
-
-        return apply_transform(self.transform, features)
+        return features_of(self.task.model.front_end, self)[:]
 
 
 class Attempt(NamedTuple):
