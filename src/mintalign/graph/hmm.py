@@ -22,8 +22,8 @@ class Graph:
     Attributes:
         pdf: [states] the score that each state emits, or NON_EMITTING.
         final: [states] the cost of ending in each state; infinite where a path may not end.
-        source, target, cost: [arcs], in any order. Of paths that tie, the one whose last
-            differing arc has the lower number wins.
+        source, target, cost: [arcs], in any order. Where paths into a state tie, the one from
+            the lower-numbered emitting state wins.
     """
 
     pdf: Ints

@@ -30,9 +30,9 @@ _registered: set[Callable] = set()
 
 def compile_kernel(function: Callable, arguments: tuple, returns: type | None, name: str) -> bytes:
     """Object code that exports `name`, which takes `arguments` packed as 8-byte words."""
-    for each, inline in {function: False, **STEPS}.items():
+    for each, options in {function: {}, **STEPS}.items():
         if each not in _registered:
-            register_jitable(forceinline=inline, **_OPTIONS)(each)
+            register_jitable(**_OPTIONS | options)(each)
             _registered.add(each)
     unpack = _unpacker(types.Tuple([_numba_type(argument) for argument in arguments]))
 

@@ -21,7 +21,7 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-STEPS: dict[Callable[..., Any], bool] = {}  # function: whether to force it inline
+STEPS: dict[Callable[..., Any], dict[str, Any]] = {}  # each with its options for Numba
 
 # Numba's calling convention: status = entry(result, exception, packed arguments)
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p)
@@ -31,13 +31,19 @@ _linking = threading.RLock()
 
 def step(function: Function) -> Function:
     """Let kernels and other steps call `function`. From Python it runs uncompiled."""
-    STEPS[function] = False
+    STEPS[function] = {}
     return function
 
 
 def inline_step(function: Function) -> Function:
     """A step for inner loops, where passing its arrays would cost more than its work."""
-    STEPS[function] = True
+    STEPS[function] = {"forceinline": True}
+    return function
+
+
+def view_step(function: Function) -> Function:
+    """A step that returns part of an array, which Numba allows only if it inlines the source."""
+    STEPS[function] = {"inline": "always", "_nrt": True}
     return function
 
 
@@ -46,6 +52,12 @@ class Callback(NamedTuple):
 
     address: int
     arguments: np.ndarray
+
+
+class _Words(np.ndarray):
+    """Packed arguments, which keep alive the arrays that they point into."""
+
+    arguments: tuple
 
 
 class Kernel(Generic[Parameters, Result]):
@@ -69,10 +81,11 @@ class Kernel(Generic[Parameters, Result]):
         return self._returns(result[0]) if self._returns else None  # type: ignore[return-value]
 
     def bind(self, *arguments: Parameters.args, **_: Parameters.kwargs) -> Callback:
-        """Fix the arguments. The caller keeps their arrays alive while the callback is in use."""
+        """Fix the arguments now, for a kernel to make the call later."""
         entry, packed = self._prepare(arguments)
-        address = ctypes.c_void_p.from_buffer(entry).value or 0
-        return Callback(address, np.frombuffer(packed, np.int64))
+        words = np.frombuffer(bytearray(packed), np.int64).view(_Words)
+        words.arguments = arguments
+        return Callback(ctypes.c_void_p.from_buffer(entry).value or 0, words)
 
     def _prepare(self, arguments: tuple) -> tuple[Any, bytes]:
         words: list[float] = []
@@ -101,7 +114,7 @@ def _flatten(values: tuple, words: list, kinds: list) -> None:
     """Append one word for each number, and an address and a shape for each array."""
     for value in values:
         if isinstance(value, np.ndarray):
-            words.append(_address(value))
+            words.append(address_of(value))
             words += value.shape
             kinds += value.dtype, value.ndim
         elif isinstance(value, tuple):
@@ -113,7 +126,7 @@ def _flatten(values: tuple, words: list, kinds: list) -> None:
             kinds.append(_SCALARS[type(number)])
 
 
-def _address(array: np.ndarray) -> int:
+def address_of(array: np.ndarray) -> int:
     try:
         return ctypes.addressof(ctypes.c_char.from_buffer(array))  # the quickest way
     except (TypeError, ValueError):  # read-only, empty or strided

@@ -2,7 +2,7 @@
 
 LLVM maps them to whatever the processor has (one AVX-512 register, two of AVX2, four of NEON), and
 every lane gets the same answer on each. Vectors of one type take `+`, `-` and `*`; float ones take
-`/`, and integer ones `&`, `|`, `<<` and `>>`. A number on the right of an operator fills all lanes.
+`/`, and integer ones `&`, `|`, `<<` and `>>`. A number after the first operand fills all lanes.
 
 Each body here states the meaning in NumPy; `simd_llvm` holds what kernels run in its place.
 """
@@ -12,9 +12,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mintalign.native.kernel import Callback
+from mintalign.native.kernel import Callback, address_of
 
 LANES = 16
+WIDE = 2 * LANES
 Vector: TypeAlias = Any
 
 
@@ -22,7 +23,7 @@ def aligned_empty(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """An array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     spacious = np.empty(size + 64, np.uint8)
-    skip = -spacious.ctypes.data % 64
+    skip = -address_of(spacious) % 64
     return spacious[skip : skip + size].view(dtype).reshape(shape)
 
 
@@ -31,8 +32,13 @@ def load(array: np.ndarray, offset: int) -> Vector:
     return array.reshape(-1)[offset : offset + LANES].copy()
 
 
+def load_wide(array: np.ndarray, offset: int) -> Vector:
+    """32 items, for work that needs two chains of instructions to keep the processor busy."""
+    return array.reshape(-1)[offset : offset + WIDE].copy()
+
+
 def store(array: np.ndarray, offset: int, vector: Vector) -> None:
-    array.reshape(-1)[offset : offset + LANES] = vector
+    array.reshape(-1)[offset : offset + len(vector)] = vector
 
 
 def broadcast(array: np.ndarray, offset: int) -> Vector:
@@ -49,13 +55,18 @@ def splat(number: Any) -> Vector:
     return np.full(LANES, number)
 
 
+def splat_wide(number: Any) -> Vector:
+    return np.full(WIDE, number)
+
+
 def multiply_add(left: Vector, right: Vector, total: Vector) -> Vector:
     return left * right + total
 
 
 def multiply_add_pairs(left: Vector, right: Vector, total: Vector) -> Vector:
     """Read each int32 lane as two int16, multiply them in pairs and add both products."""
-    products = left.view(np.int16).astype(np.int32) * right.view(np.int16)
+    factors = np.zeros_like(left) + right
+    products = left.view(np.int16).astype(np.int32) * factors.view(np.int16)
     return products[::2] + products[1::2] + total
 
 

@@ -10,23 +10,23 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from mintalign.native import simd
-from mintalign.native.simd import LANES
+from mintalign.native.simd import LANES, WIDE
 
 _INT = ir.IntType(32)
 _POINTER = ir.IntType(8).as_pointer()
 
 
 class VectorType(types.Type):
-    def __init__(self, item: types.Type) -> None:
-        self.item = item
-        super().__init__(f"vector({item})")
+    def __init__(self, item: types.Type, lanes: int = LANES) -> None:
+        self.item, self.lanes = item, lanes
+        super().__init__(f"vector({item} x {lanes})")
 
 
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: VectorType) -> None:
         item = manager.lookup(kind.item).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(item, LANES))
+        super().__init__(manager, kind, ir.VectorType(item, kind.lanes))
 
 
 class _Call:
@@ -54,12 +54,12 @@ class _Call:
         return self.splat(self.context.cast(self.builder, value, kind, self.kinds[0].item))
 
     def splat(self, number: ir.Value) -> ir.Value:
-        blank = ir.Constant(ir.VectorType(number.type, LANES), ir.Undefined)
+        blank = ir.Constant(self.result, ir.Undefined)
         first = self.builder.insert_element(blank, number, _INT(0))
-        return self.shuffle(first, blank, [0] * LANES)
+        return self.shuffle(first, blank, [0] * self.result.count)
 
     def shuffle(self, left: ir.Value, right: ir.Value, lanes: Any) -> ir.Value:
-        mask = ir.Constant(ir.VectorType(_INT, LANES), list(lanes))
+        mask = ir.Constant(ir.VectorType(_INT, len(lanes)), list(lanes))
         return self.builder.shuffle_vector(left, right, mask)
 
     def less(self, left: ir.Value, right: ir.Value) -> ir.Value:
@@ -67,17 +67,17 @@ class _Call:
         return compare("<", left, right)
 
     def intrinsic(self, name: str) -> ir.Value:
-        item = self.kinds[0].item
-        name = f"llvm.{name}.v{LANES}{'f' if self.is_float else 'i'}{item.bitwidth}"
-        kind = ir.FunctionType(self.result, [value.type for value in self.values])
+        first, operands = self.kinds[0], [self.vector(i) for i in range(len(self.values))]
+        name = f"llvm.{name}.v{first.lanes}{'f' if self.is_float else 'i'}{first.item.bitwidth}"
+        kind = ir.FunctionType(self.result, [operand.type for operand in operands])
         function = cgutils.get_or_insert_function(self.builder.module, kind, name)
-        return self.builder.call(function, self.values)
+        return self.builder.call(function, operands)
 
 
 def _implements(function: Callable, result: Callable, first: type = VectorType) -> Callable:
     """Register a code generator for `function`; `result` maps operand types to the result's."""
 
-    def register(generate: Callable[[_Call], Any]) -> None:
+    def register(generate: Callable[[_Call], Any]) -> Callable:
         def typer(a: Any, b: Any = None, c: Any = None, d: Any = None) -> Any:
             return result(a) if isinstance(a, first) else None
 
@@ -85,6 +85,7 @@ def _implements(function: Callable, result: Callable, first: type = VectorType) 
         lower_builtin(function, first, types.VarArg(types.Any))(
             lambda *call: generate(_Call(*call))
         )
+        return generate
 
     return register
 
@@ -98,9 +99,10 @@ def _of_items(array: types.Array) -> VectorType:
 
 
 def _other_kind(vector: VectorType) -> VectorType:
-    return VectorType(types.int32 if vector.item == types.float32 else types.float32)
+    return VectorType(types.int32 if vector.item == types.float32 else types.float32, vector.lanes)
 
 
+@_implements(simd.load_wide, lambda array: VectorType(array.dtype, WIDE), types.Array)
 @_implements(simd.load, _of_items, types.Array)
 def _load(call: _Call) -> ir.Value:
     pointer = call.builder.bitcast(call.item_pointer(), call.result.as_pointer())
@@ -109,7 +111,7 @@ def _load(call: _Call) -> ir.Value:
 
 @_implements(simd.store, lambda _: types.none, types.Array)
 def _store(call: _Call) -> ir.Value:
-    if call.kinds[2] != _of_items(call.kinds[0]):
+    if call.kinds[2].item != call.kinds[0].dtype:
         raise TypeError(f"cannot store {call.kinds[2]} in {call.kinds[0]}")
     pointer = call.builder.bitcast(call.item_pointer(), call.values[2].type.as_pointer())
     call.builder.store(call.values[2], pointer, align=1)
@@ -131,6 +133,7 @@ def _gather(call: _Call) -> ir.Value:
     return gathered
 
 
+@_implements(simd.splat_wide, lambda item: VectorType(types.unliteral(item), WIDE), types.Number)
 @_implements(simd.splat, lambda number: VectorType(types.unliteral(number)), types.Number)
 def _splat(call: _Call) -> ir.Value:
     return call.splat(call.values[0])
@@ -139,11 +142,11 @@ def _splat(call: _Call) -> ir.Value:
 @_implements(simd.multiply_add_pairs, _same)
 def _multiply_add_pairs(call: _Call) -> ir.Value:
     # LLVM recognises this shape as pmaddwd, or vpdpwssd where the processor has it.
-    builder = call.builder
-    shorts, ints = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
-    left, right = (builder.sext(builder.bitcast(v, shorts), ints) for v in call.values[:2])
+    builder, halves = call.builder, 2 * call.result.count
+    shorts, ints = (ir.VectorType(ir.IntType(bits), halves) for bits in (16, 32))
+    left, right = (builder.sext(builder.bitcast(call.vector(i), shorts), ints) for i in (0, 1))
     products = builder.mul(left, right)
-    even, odd = (call.shuffle(products, products, range(k, 2 * LANES, 2)) for k in (0, 1))
+    even, odd = (call.shuffle(products, products, range(k, halves, 2)) for k in (0, 1))
     return builder.add(builder.add(even, odd), call.values[2])
 
 

@@ -1,0 +1,41 @@
+"""The way in to every search of the MINT family."""
+
+from mintalign.errors import NoPathError
+from mintalign.graph.hmm import Graph
+from mintalign.scoring import Scores
+from mintalign.search import mint
+from mintalign.search.compact import NEVER
+from mintalign.search.options import SearchOptions
+from mintalign.search.path import Effort, Path
+from mintalign.search.problem import Problem
+
+_DEFAULTS = SearchOptions()
+
+
+def best_path(
+    graph: Graph,
+    scores: Scores,
+    options: SearchOptions = _DEFAULTS,
+    progress: mint.Progress = None,
+) -> Path:
+    """The cheapest path through `graph` that emits exactly the frames of `scores`.
+
+    Args:
+        progress: called now and then with the fraction done.
+
+    Raises:
+        NoPathError: if no path takes that many frames.
+    """
+    problem = Problem.whole(graph, scores, options.memory, Effort())
+    frames, needed = scores.frame_count, problem.graph.frames_needed
+    if needed == NEVER:
+        raise NoPathError("no path through the graph reaches a final state")
+    if needed > frames:
+        raise NoPathError(f"the audio has {frames} frames, but at least {needed} are needed")
+    outcome = mint.solve(problem, options, progress)
+    if outcome is None and options.beam is not None and not options.widen:
+        raise NoPathError(f"no path ends within a beam of {options.beam:g}")
+    if outcome is None:
+        raise NoPathError(f"no path through the graph takes exactly {frames} frames")
+    arcs = problem.prepared.original_arcs(mint.recover(problem, options, outcome))
+    return Path(arcs, outcome.cost, "exact" if options.beam is None else "beam", problem.effort)

@@ -1,0 +1,146 @@
+"""The merged-graph bound: Viterbi, backward, on the graph with each column's states as one.
+
+Every real path is a path there at no higher cost, so the result never overestimates the cost to
+go and is consistent. That holds with optimistic scores too, and with every rounding downward.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mintalign.arrays import Doubles, Floats
+from mintalign.native import simd
+from mintalign.native.kernel import Callback, inline_step, kernel
+from mintalign.native.simd import LANES
+from mintalign.native.transpose import SCRATCH_ITEMS
+from mintalign.scoring import BATCH, TILE, Request, Scores, ask, dense_request, frames_as_rows
+from mintalign.search import hashing
+from mintalign.search.cache import ScoreCache
+from mintalign.search.compact import GRID, CompactGraph, Links, leaving
+
+# A row holds costs above its best, on a grid and up to a ceiling at which float32 adds exactly.
+CEILING = 8192.0
+_COARSE = 2.0**-10
+# Larger terms give up more than their sums can round by.
+_SHAVE = 2.0**-20
+_HUGE = 1e30
+_ARC = np.dtype([("source", np.uint32), ("target", np.uint32), ("cost", np.float32)])
+
+
+class MergedGraph(NamedTuple):
+    """The cheapest arc between each pair of columns.
+
+    Attributes:
+        loops: from each emitting column to itself.
+        steps: the other arcs that leave emitting columns.
+        jumps: arcs that leave non-emitting columns, each after all that leave its target.
+    """
+
+    loops: Floats
+    steps: np.ndarray
+    jumps: np.ndarray
+
+
+def merge(graph: CompactGraph) -> MergedGraph:
+    most = min(len(graph.links.arcs), graph.column_count**2)
+    loops = np.full(-(-len(graph.pdfs) // LANES) * LANES, np.inf, np.float32)
+    arcs = np.empty(most, _ARC)
+    arcs = arcs[: _merge(graph.links, loops, arcs, hashing.new_table(most))]
+    steps = np.count_nonzero(arcs["source"] < len(loops))
+    return MergedGraph(loops, arcs[:steps].copy(), arcs[steps:].copy())
+
+
+def fill_backward(
+    merged: MergedGraph, scores: Scores, cache: ScoreCache, rows: Floats, base: Doubles
+) -> None:
+    """From the last of `rows` [frames + 1, columns] and `base`, work out all that come before.
+
+    The bound for a token that is about to emit frame t is `base[t] + rows[t, column]`.
+    """
+    request = dense_request(cache.pdfs)
+    costs = simd.aligned_empty((TILE, len(merged.loops)), np.float32)
+    scratch = simd.aligned_empty((SCRATCH_ITEMS,), np.float32)
+    _fill(merged, request, scores.bind(request, optimistic=True), cache, costs, scratch, rows, base)
+
+
+@kernel
+def _merge(links: Links, loops: Floats, arcs: np.ndarray, seen: np.ndarray) -> int:
+    size = 0
+    for state in range(len(links.states) - 2, -1, -1):
+        column = links.states[state].column
+        for link in leaving(links, state):
+            cost = np.float64(min(link.cost, _HUGE))
+            cost = np.floor((cost - abs(cost) * _SHAVE) / _COARSE) * _COARSE
+            if link.column == column:
+                loops[column] = min(loops[column], cost)
+                continue
+            slot = seen[hashing.find(seen, np.int64(column) << 32 | link.column)]
+            if slot.value == 0:
+                arcs[size].source, arcs[size].target, arcs[size].cost = column, link.column, cost
+                size += 1
+                slot.key, slot.value = np.int64(column) << 32 | link.column, size
+            arcs[slot.value - 1].cost = min(arcs[slot.value - 1].cost, cost)
+    return size
+
+
+@kernel
+def _fill(
+    merged: MergedGraph,
+    request: Request,
+    optimistic: Callback,
+    cache: ScoreCache,
+    costs: Floats,
+    scratch: Floats,
+    rows: Floats,
+    base: Doubles,
+) -> None:
+    frames = len(base) - 1
+    _relax(merged.jumps, rows[frames], rows[frames])
+    tiles = (frames + TILE - 1) // TILE
+    for tile in range(tiles - 1, -1, -1):
+        if tile == tiles - 1 or tile % BATCH == BATCH - 1:
+            ask(request, optimistic, tile - tile % BATCH, tile % BATCH + 1, len(request.pdfs))
+        _prefer_exact(cache, tile, request.out[tile % BATCH])
+        frames_as_rows(request.out, tile % BATCH, costs, 0, scratch)
+        for frame in range(min(frames, (tile + 1) * TILE) - 1, tile * TILE - 1, -1):
+            best = _step_back(merged, costs[frame % TILE], rows[frame], rows[frame + 1])
+            base[frame] = base[frame + 1] + best
+
+
+@inline_step
+def _prefer_exact(cache: ScoreCache, tile: int, costs: Floats) -> None:
+    """A first pass leaves exact scores near the best path, where slack would add up."""
+    for column in range(len(cache.pdfs)):
+        slot = cache.slots[tile, column]
+        if slot != 0:
+            simd.store(costs, column * TILE, simd.load_wide(cache.values, slot * TILE))
+
+
+@inline_step
+def _step_back(merged: MergedGraph, costs: Floats, row: Floats, later: Floats) -> float:
+    """Fill `row` from the next frame's, less its best, which is returned."""
+    emitting = len(merged.loops)
+    for at in range(0, emitting, LANES):
+        simd.store(row, at, simd.load(merged.loops, at) + simd.load(later, at))
+    _relax(merged.steps, row, later)
+    lowest = simd.splat(np.float32(_HUGE))
+    for at in range(0, emitting, LANES):
+        cost = simd.maximum(simd.minimum(simd.load(costs, at), _HUGE), -_HUGE)
+        cost = simd.minimum(cost * (1 - _SHAVE), cost * (1 + _SHAVE)) - GRID
+        total = simd.multiply_add(simd.floor(cost * (1 / _COARSE)), _COARSE, simd.load(row, at))
+        simd.store(row, at, total)
+        lowest = simd.minimum(lowest, total)
+    best = simd.smallest(lowest)
+    for at in range(0, emitting, LANES):
+        simd.store(row, at, simd.minimum(simd.load(row, at) - best, CEILING))
+    for at in range(emitting, len(row), LANES):
+        simd.store(row, at, simd.splat(np.float32(CEILING)))
+    _relax(merged.jumps, row, row)
+    return best
+
+
+@inline_step
+def _relax(arcs: np.ndarray, row: Floats, onward: Floats) -> None:
+    for arc in arcs:
+        known, offered = row[arc.source], arc.cost + onward[arc.target]
+        row[arc.source] = offered if offered < known else known

@@ -1,0 +1,110 @@
+"""The passes that make up a search: a beam for an upper bound, the exact pass, and its gaps."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from mintalign.arrays import Ints
+from mintalign.search import bounds
+from mintalign.search.engine import NO_RECORDS, Outcome, Plan, Run
+from mintalign.search.options import SearchOptions
+from mintalign.search.problem import QUEUE_SHARE, Problem
+from mintalign.search.state import BYTES_A_QUEUED_TOKEN
+
+Progress = Callable[[float], None] | None
+
+DEFAULT_THETA = 512
+# The first pass's beam in nats. It decides how fast the search is, and never what it finds.
+_FIRST_BEAM, _LONG_FIRST_BEAM = 100.0, 400.0
+_WIDENING, _WIDENINGS = 4.0, 4
+
+
+def beam_pass(
+    problem: Problem, plan: Plan, progress: Progress = None, *survivors: Ints
+) -> Outcome | None:
+    """Widens the beam until a path ends, and in the end drops it."""
+    beams = [plan.beam * _WIDENING**times for times in range(_WIDENINGS)]
+    for beam in [*beams, np.inf]:
+        run = Run(problem, bounds.no_bound(problem), plan._replace(beam=beam), *survivors)
+        if outcome := run.finish(progress):
+            return outcome
+    return None
+
+
+def first_beam(problem: Problem) -> float:
+    """On a long input a poor upper bound costs far more than a wide beam does."""
+    nats = _FIRST_BEAM if len(problem.spans) == 1 else _LONG_FIRST_BEAM
+    return nats * problem.scores.scale or _FIRST_BEAM
+
+
+def exact_pass(
+    problem: Problem, options: SearchOptions, limit: float, progress: Progress = None
+) -> Outcome | None:
+    """The best path that costs no more than `limit`."""
+    variant, length = options.variant, problem.last - problem.first
+    # With no bound and negative costs to come, a token above the limit may yet win.
+    plan = Plan(theta_for(problem, options), options.delta, limit if variant.best_first else np.inf)
+    if variant.checkpoints and length == problem.scores.frame_count:
+        plan = plan._replace(stride=max(1, math.isqrt(length)))
+    if variant.containment == "depth-first":
+        from mintalign.search.depth_first import DepthFirst
+
+        plan = plan._replace(contain=DepthFirst(problem))
+    return Run(problem, bound_for(problem, options), plan).finish(progress)
+
+
+def solve(problem: Problem, options: SearchOptions, progress: Progress = None) -> Outcome | None:
+    if options.beam is not None and not options.widen:
+        return Run(problem, bounds.no_bound(problem), Plan(beam=options.beam)).finish(progress)
+    if options.beam is not None:
+        return beam_pass(problem, Plan(beam=options.beam), progress)
+    if options.variant.bound == "merged":
+        first = beam_pass(problem, Plan(beam=first_beam(problem), stride=NO_RECORDS))
+        if first is None:
+            return None
+        # This can fail only where costs are too large for float64 to add them exactly.
+        if outcome := exact_pass(problem, options, first.cost, progress):
+            return outcome
+    return exact_pass(problem, options, np.inf, progress)
+
+
+def recover(problem: Problem, options: SearchOptions, outcome: Outcome) -> Ints:
+    """All arcs of the path: divide at its waypoints, and conquer each stretch between two."""
+    problem.release()
+    if outcome.stride == 1:
+        return np.ascontiguousarray(outcome.records["arc"])
+    stretches, state, frame, cost = [], problem.start, problem.first, 0.0
+    for record in outcome.records:
+        goal = int(problem.graph.links.arcs["target"][record["arc"]])
+        part = replace(problem, start=state, goal=goal, first=frame, last=int(record["frame"]))
+        found = exact_pass(part, options, record["cost"] - cost) or exact_pass(
+            part, options, np.inf
+        )
+        assert found is not None, "a stretch of a path that was found has a path"
+        stretches.append(recover(part, options, found))
+        state, frame, cost = part.goal, part.last, record["cost"]
+    return np.concatenate(stretches)
+
+
+def bound_for(problem: Problem, options: SearchOptions) -> bounds.BoundSource:
+    variant = options.variant
+    if variant.bound == "merged":
+        return bounds.merged_bound(problem)
+    if variant.best_first:
+        return bounds.step_bound(problem, above_zero=variant.bound == "constant")
+    return bounds.no_bound(problem)
+
+
+def theta_for(problem: Problem, options: SearchOptions) -> int:
+    variant = options.variant
+    if not variant.best_first:
+        return 0
+    fitting = int(problem.memory * QUEUE_SHARE) // BYTES_A_QUEUED_TOKEN
+    possible = 2 * problem.graph.state_count * (problem.last - problem.first + 1)
+    if variant.containment == "none" or options.theta is None:
+        wanted = DEFAULT_THETA if variant.containment == "earliest-first" else possible
+    else:
+        wanted = options.theta
+    return min(wanted, fitting, possible)

@@ -1,0 +1,36 @@
+"""What a search returns."""
+
+from dataclasses import dataclass, field
+
+from mintalign.arrays import Ints
+from mintalign.graph.hmm import NON_EMITTING, Graph
+from mintalign.results import Guarantee
+
+
+@dataclass
+class Effort:
+    """The work of all passes together. A score is one pdf in one frame.
+
+    `lower_bound` is the cost of the merged graph's best path, if the search worked that out.
+    """
+
+    tokens_expanded: int = 0
+    scores_computed: int = 0
+    optimistic_scores: int = 0
+    peak_queue: int = 0
+    lower_bound: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """The graph's arcs in the order taken, non-emitting ones too. `cost` includes the final one."""
+
+    arcs: Ints
+    cost: float
+    guarantee: Guarantee = "exact"
+    stats: Effort = field(default_factory=Effort)
+
+    def states(self, graph: Graph) -> Ints:
+        """The state that emits each frame."""
+        visited = graph.target[self.arcs]
+        return visited[graph.pdf[visited] != NON_EMITTING]

@@ -1,0 +1,119 @@
+"""One search problem: a graph, scores, two end points, and the shares of the memory budget."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from mintalign.arrays import Ints
+from mintalign.errors import MintalignError
+from mintalign.graph.hmm import Graph
+from mintalign.scoring import TILE, Scores
+from mintalign.search.cache import ScoreCache, new_cache, scores_computed
+from mintalign.search.compact import CompactGraph, Cycle, compact
+from mintalign.search.merged import MergedGraph, merge
+from mintalign.search.path import Effort
+
+WINDOW_SHARE, CACHE_SHARE, TRAIL_SHARE, QUEUE_SHARE = 0.3, 0.15, 0.3, 0.25
+# What a source of scores keeps for each frame of a window, roughly.
+_SOURCE_BYTES = 1024
+# No single kernel call should take long, or Ctrl-C would wait for it.
+_LONGEST_WINDOW = 256 * TILE
+
+
+class Prepared:
+    """All that is worked out from a graph alone, once."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._unrolled_from: Ints | None = None
+        try:
+            self.graph = compact(graph)
+        except Cycle:
+            from mintalign.search.cycles import unrolled
+
+            acyclic, self._unrolled_from = unrolled(graph)
+            self.graph = compact(acyclic)
+
+    @cached_property
+    def merged(self) -> MergedGraph:
+        return merge(self.graph)
+
+    def original_arcs(self, arcs: Ints) -> Ints:
+        restored = self.graph.original_arcs(arcs)
+        return restored if self._unrolled_from is None else self._unrolled_from[restored]
+
+
+_prepared: WeakKeyDictionary[Graph, Prepared] = WeakKeyDictionary()
+
+
+def prepare(graph: Graph, scores: Scores) -> Prepared:
+    if (highest := int(graph.pdf.max())) >= scores.pdf_count:
+        raise MintalignError(
+            f"the graph uses pdf {highest}, but the model has only {scores.pdf_count}; "
+            "was the graph made for another model?"
+        )
+    if graph not in _prepared:
+        _prepared[graph] = Prepared(graph)
+    return _prepared[graph]
+
+
+class Window(NamedTuple):
+    """A run of frames whose bound table and scores are in memory together."""
+
+    first: int
+    last: int
+    scores: Scores
+    cache: ScoreCache
+
+    @property
+    def frame_count(self) -> int:
+        return self.last - self.first
+
+
+@dataclass(eq=False)
+class Problem:
+    """The way from `start`, about to emit frame `first`, to `goal`, about to emit frame `last`."""
+
+    prepared: Prepared
+    scores: Scores
+    memory: int
+    effort: Effort
+    start: int
+    goal: int
+    first: int
+    last: int
+    _window: Window | None = field(default=None, init=False)
+
+    @classmethod
+    def whole(cls, graph: Graph, scores: Scores, memory: int, effort: Effort) -> "Problem":
+        prepared = prepare(graph, scores)
+        ends = prepared.graph.start, prepared.graph.goal, 0, scores.frame_count
+        return cls(prepared, scores, memory, effort, *ends)
+
+    @property
+    def graph(self) -> CompactGraph:
+        return self.prepared.graph
+
+    @cached_property
+    def spans(self) -> list[tuple[int, int]]:
+        """The windows. Below sqrt(T) frames, their checkpoints would outweigh what they save."""
+        frames = self.last - self.first
+        fitting = int(self.memory * WINDOW_SHARE) // (4 * self.graph.column_count + _SOURCE_BYTES)
+        size = max(min(fitting, _LONGEST_WINDOW), math.isqrt(frames), 1)
+        firsts = range(self.first, max(self.last, self.first + 1), size)
+        return [(first, min(first + size, self.last)) for first in firsts]
+
+    def window(self, first: int, last: int) -> Window:
+        """The latest window is kept, so that passes over a short input share their scores."""
+        if self._window is None or self._window[:2] != (first, last):
+            self.release()
+            part = self.scores.part(first, last)
+            cache = new_cache(part, self.graph.pdfs, int(self.memory * CACHE_SHARE))
+            self._window = Window(first, last, part, cache)
+        return self._window
+
+    def release(self) -> None:
+        if self._window is not None:
+            self.effort.scores_computed += scores_computed(self._window.cache)
+            self._window = None
