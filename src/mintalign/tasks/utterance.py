@@ -17,7 +17,7 @@ _MOST_FRAMES_HELD = 1 << 16
 
 
 class Speech(Protocol):
-    """What aligning needs to know of an utterance. `statistics` and `transform` are its speaker's."""
+    """An utterance to align. `statistics` and `transform` are those of its speaker."""
 
     @property
     def text(self) -> str: ...
