@@ -21,9 +21,7 @@ from mintalign.features.spectrum import Measures, Spectrum
 from mintalign.formats.audio import Audio
 
 _FRAMES_AT_ONCE = 1 << 13
-_QUIETEST_LEVEL = (
-    300.0  # the amplitude, about 40 dB under full scale, that quiet audio is raised to
-)
+_QUIET_LEVEL, _USUAL_LEVEL = 300.0, 3000.0  # of loud frames: about 40 and 20 dB under full scale
 _SILENT_RATIO = 1e-8  # a frame 80 dB under the loud ones holds only rounding errors
 
 
@@ -64,22 +62,26 @@ class FrontEnd:
         return self.finish(self.statics(audio, plain=plain))
 
     def statics(
-        self, audio: Audio, *, plain: bool = False, offset: int = 0, shift: int | None = None
+        self,
+        audio: Audio,
+        *,
+        plain: bool = False,
+        offset: int = 0,
+        shift: int | None = None,
+        raise_level: bool = True,
     ) -> Floats:
         """[frames, static_width]. `offset` and `shift` are as in `Framing.runs`.
 
         `plain` gives the toolkit's own numbers. Without it, very quiet audio is made louder, and
         a frame of digital silence becomes a row of NaN, which `statistics` leaves out and `finish`
-        fills in.
+        fills in. Turn `raise_level` off for slices of one stream, lest each get its own gain.
         """
         if audio.sample_rate < self.sample_rate:
             _note_narrow_band(audio.sample_rate, self.sample_rate)
         statics, energy, is_flat = self._analyse(self.samples(audio), offset, shift)
         if not plain and len(statics):
             loud = _loud_energy(energy[~is_flat])
-            level = np.sqrt(loud / self.framing.window)
-            if 1e-9 < level < _QUIETEST_LEVEL:
-                gain = np.float32(_QUIETEST_LEVEL / level)
+            if raise_level and (gain := _gain((loud / self.framing.window) ** 0.5)) > 1:
                 statics = self._analyse((b * gain for b in self.samples(audio)), offset, shift)[0]
             statics[is_flat | (energy <= loud * _SILENT_RATIO)] = np.nan
         if self.pitch is None or len(statics) == 0:
@@ -148,6 +150,13 @@ def _loud_energy(energy: Floats) -> float:
     """The energy of the loudest frames, bar the few that a click could account for."""
     rank = len(energy) - 1 - min(len(energy) // 10, 10)
     return float(np.partition(energy, rank)[rank]) if len(energy) else 0.0
+
+
+def _gain(level: float) -> float:
+    """It sets in gradually, so that a speaker's recordings near the limit stay alike."""
+    if not 1e-9 < level < _QUIET_LEVEL:
+        return 1.0
+    return min(_QUIET_LEVEL * (_QUIET_LEVEL / level) ** 0.5, _USUAL_LEVEL) / level
 
 
 @functools.cache  # once is enough for a corpus

@@ -12,6 +12,8 @@ from mintalign.arrays import Floats, Ints
 from mintalign.lexicon.phones import bare_phone
 from mintalign.loading.model import Model
 
+_OTHER_PAUSES = "sp", "silB", "silE"
+
 
 def gather(model: Model, features: Floats, pdfs: Ints) -> FmllrStatistics:
     """The statistics of the frames of speech. Pauses, noise and gaps say nothing of a speaker."""
@@ -35,10 +37,14 @@ def adapted(
     return (None if plain else acoustic.unadapted) or acoustic.mixtures, features
 
 
-def _silent(model: Model) -> Ints:
+def _silent(model: Model) -> list[int]:
     """The pdfs of the pause and noise phones, in any position."""
-    if model.transitions is None or model.phone_ids is None:
-        return np.empty(0, np.int32)
-    names = {bare_phone(name) for name in (model.pause_phone, model.noise_phone, "sp") if name}
-    ids = [number for name, number in model.phone_ids.items() if bare_phone(name) in names]
-    return np.unique(model.transitions.pdf[np.isin(model.transitions.phone, ids)])
+    own = (name for name in (model.pause_phone, model.noise_phone) if name)
+    names = {*map(bare_phone, own), *_OTHER_PAUSES}
+    table, context = model.transitions, model.acoustic.context
+    if table is not None and model.phone_ids is not None:
+        ids = [number for name, number in model.phone_ids.items() if bare_phone(name) in names]
+        return np.unique(table.pdf[np.isin(table.phone, ids)]).tolist()
+    before, after = (None,) * context.left, (None,) * context.right
+    phones = names.intersection(model.acoustic.phones)
+    return [pdf for name in phones for pdf in context.hmm((*before, name, *after)).pdfs]
