@@ -56,7 +56,7 @@ class Number(click.FloatRange):
         return number
 
 
-def _size(text: str) -> int:
+def byte_size(text: str) -> int:
     match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *(?:([kmgt])i?)?b?", text.strip().lower())
     if match is None:
         raise ValueError(f"{text} is not a size such as 500M or 2G.")
@@ -161,7 +161,7 @@ search_options = bundle(
     ),
     memory=click.option(
         "--memory",
-        type=_size,
+        type=byte_size,
         metavar="SIZE",
         help=f"The search's budget in each job.  [default: {SearchOptions.memory >> 20}M]",
     ),
