@@ -4,13 +4,14 @@ import itertools
 
 import numpy as np
 import pytest
-from mintalign.search.best_path import best_path
 from scipy.stats import multivariate_normal
 
-from mintalign.acoustic.scores import GmmScores, TableScores
+from mintalign.acoustic.scores import GmmScores
 from mintalign.errors import MintalignError
 from mintalign.features.speech_features import speech_features_front_end
 from mintalign.loading.arrays import array_model, gaussian_mixtures, hmm_graph, phone_hmm
+from mintalign.scoring import TableScores
+from mintalign.search.best_path import best_path
 from mintalign.tasks.align import Aligner
 
 

@@ -53,7 +53,7 @@ class Layout:
     def _lines(self, word: WordSpan, trace: Trace) -> Iterator[list[_Unit]]:
         """For each line, its own unit and any model that begins with it."""
         if not self.states:
-            yield from ([_model(phone)] for phone in word.phones)
+            yield from ([_model(phone)] for phone in word.phones if phone.hmm.pdfs)
         elif not self.models:
             yield from ([state] for state in self._states_alone(word, trace))
         else:

@@ -20,7 +20,7 @@ from mintalign.formats.htk.labels import LabelFinder, format_labels, format_mlf
 from mintalign.formats.htk.names import encode, escape_stray_bytes, quote, read_htk_text
 from mintalign.formats.htk.slf import Lattice, Node, read_slf
 from mintalign.graph.builder import Expansion, GraphBuilder
-from mintalign.graph.network import Network
+from mintalign.graph.network import NO_FRAMES, Network
 from mintalign.graph.trace import Trace, trace
 from mintalign.loading.htk_features import FeatureReader, split_extended
 from mintalign.loading.htk_hmms import load_hmms, read_switches
@@ -57,7 +57,10 @@ class Recogniser:
         names = ModelNames(hmms, read_switches(call.config, Switches()))
         reach = names.reach(entry.phones for entry in self._dictionary)
         self._phones = hmms.keys() | (names.dependent if reach != "none" else ())
-        self._builder = GraphBuilder(names.context(reach))
+        context = names.context(reach)
+        self._builder = GraphBuilder(context)
+        # A word with no phones passes for a phone that its neighbours do not see.
+        self._unseen = min(context.transparent, default=None) if context.cross_word else ""
         self._tees = {
             name
             for name, hmm in hmms.items()
@@ -138,7 +141,11 @@ class Recogniser:
             self._check(entry, number)
             if entry.probability >= _LEAST_PROBABILITY:
                 cost = -self._pronunciation_scale * math.log(entry.probability)
-                nodes.append(network.add_word(entry.phones, cost, entry))
+                if entry.phones or self._unseen is None:
+                    nodes.append(network.add_word(entry.phones, cost, entry))
+                else:
+                    nodes.append(network.add_filler(NO_FRAMES, self._unseen, entry))
+                    network.costs[nodes[-1]] = cost
         return Ends(nodes, nodes)
 
     def _check(self, entry: Entry, number: int) -> None:
@@ -155,7 +162,7 @@ class Recogniser:
         scores = GmmScores(self._model.mixtures, frames, 1.0)
         path = best_path(expansion.graph, scores)
         found = trace(expansion, path.arcs, scores)
-        self._say(_summary(found, path.stats.tokens / len(frames)))
+        self._say(_summary(found, self._word_penalty, path.stats.tokens_expanded / len(frames)))
         return format_labels(self._layout.labels(found, period), self._write_name)
 
     def _frames(self, file: str) -> tuple[Floats, int]:
@@ -174,10 +181,11 @@ class Recogniser:
             print(line)
 
 
-def _summary(found: Trace, active: float) -> str:
+def _summary(found: Trace, word_penalty: float, active: float) -> str:
     frames = len(found.pdfs)
     acoustic = sum(map(acoustic_score, found.words))
-    language = 0.0 - sum(word.language for word in found.words)
+    # In this line alone, HVite charges the end of the network as one more word.
+    language = 0.0 - sum(word.language for word in found.words) - found.closing - word_penalty
     words = "".join(f"{word.label.word} " for word in found.words)
     scores = f"{(acoustic + language) / frames:.4f} [Ac={acoustic:.1f} LM={language:.1f}]"
     return f"{words} ==  [{frames} frames] {scores} (Act={active:.1f})"
