@@ -9,7 +9,7 @@ from fuzzing import fuzz
 from support import shared
 
 from mintalign.errors import InputError
-from mintalign.formats.htk.alignments import label_text, mlf_text, read_alignments
+from mintalign.formats.htk.alignments import label_text, mlf_entry, read_alignments
 from mintalign.formats.htk.config import read_config
 from mintalign.formats.htk.kinds import kind_of_code, parse_kind
 from mintalign.formats.htk.labels import Label, LabelFinder, Level, read_labels, read_mlf
@@ -163,7 +163,7 @@ def test_alignment_as_labels_and_back(saved):
         "5000000 7500000 ey '\"a b\"'",
         "7500000 10000000 sil sil",
     ]
-    read = read_alignments(saved(mlf_text([("one/talk.2", alignment)])))
+    read = read_alignments(saved("#!MLF!#\n" + mlf_entry("one/talk.2", alignment)))
     assert {name: (a.words, a.duration) for name, a in read.items()} == {"one/talk.2": (words, 1.0)}
 
 

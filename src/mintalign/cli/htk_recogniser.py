@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
 
 from mintalign.acoustic.htk_context import ModelNames, Switches
@@ -16,7 +16,7 @@ from mintalign.cli.process import FAILED
 from mintalign.errors import InputError, MintalignError, NoPathError
 from mintalign.formats.dictionary import Dictionary, Entry
 from mintalign.formats.files import replacing
-from mintalign.formats.htk.labels import LabelFinder, format_labels, format_mlf
+from mintalign.formats.htk.labels import MLF_HEADER, LabelFinder, format_entry, format_labels
 from mintalign.formats.htk.names import encode, escape_stray_bytes, quote, read_htk_text
 from mintalign.formats.htk.slf import Lattice, Node, read_slf
 from mintalign.graph.builder import Expansion, GraphBuilder
@@ -72,10 +72,10 @@ class Recogniser:
         """Write the labels of every file that can be done, and return the exit status."""
         results = self._results(self._shared_network())
         if mlf := self._call.text("i"):
-            _write(mlf, format_mlf(results))
+            _write(mlf, MLF_HEADER + "\n" + "".join(format_entry(*result) for result in results))
         else:
             for name, text in results:
-                _write(name, [text])
+                _write(name, text)
         return self._status
 
     def _shared_network(self) -> Expansion | None:
@@ -199,7 +199,6 @@ def _renamed(name: str, folder: str | None, extension: str) -> str:
     return f"{folder}{'/' if folder and not folder.endswith('/') else ''}{stem}.{extension}"
 
 
-def _write(path: str, pieces: Iterable[str]) -> None:
-    data = encode("".join(pieces))
+def _write(path: str, text: str) -> None:
     with replacing(path) as draft:
-        draft.write_bytes(data)
+        draft.write_bytes(encode(text))

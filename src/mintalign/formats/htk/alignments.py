@@ -11,8 +11,8 @@ from mintalign.formats.htk.labels import (
     UNITS_A_SECOND,
     Label,
     Level,
+    format_entry,
     format_labels,
-    format_mlf,
     read_labels,
     read_mlf,
 )
@@ -45,8 +45,8 @@ def label_text(alignment: Alignment) -> str:
     return format_labels(labels)
 
 
-def mlf_text(alignments: Iterable[tuple[str, Alignment]]) -> str:
-    return "".join(format_mlf((f"*/{name}.rec", label_text(each)) for name, each in alignments))
+def mlf_entry(name: str, alignment: Alignment) -> str:
+    return format_entry(f"*/{name}.rec", label_text(alignment))
 
 
 def read_alignments(path: PathLike) -> dict[str, Alignment]:

@@ -116,12 +116,10 @@ def format_labels(labels: Sequence[Label], write_name: Callable[[str], str] = _r
     return "".join(lines)
 
 
-def format_mlf(entries: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """The pieces of a master label file, from pairs of a pattern and the text of its labels."""
-    yield MLF_HEADER + "\n"
-    for pattern, text in entries:
-        # Patterns know no escapes, so a character that would end one becomes a wildcard.
-        yield '"{}"\n{}.\n'.format(re.sub(r'["\r\n]', "?", pattern), text)
+def format_entry(pattern: str, labels: str) -> str:
+    """The text of a label file as a part of a master label file."""
+    # Patterns know no escapes, so a character that would end one becomes a wildcard.
+    return '"{}"\n{}.\n'.format(re.sub(r'["\r\n]', "?", pattern), labels)
 
 
 def _fits(name: str, pattern: str) -> bool:
