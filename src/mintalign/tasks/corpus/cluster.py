@@ -99,4 +99,5 @@ def open_cluster(task: Any, address: str) -> Iterator[Cluster]:
     finally:
         with suppress(OSError, KeyError, ValueError, RuntimeError):
             client.unregister_worker_plugin(holder.name)
+            client.unforward_logging("mintalign")
         client.close()

@@ -185,7 +185,7 @@ def attempt(utterance: Utterance, function: Callable[..., Any], *arguments: Any)
     except Exception as error:
         where = traceback.extract_tb(error.__traceback__)[-1]
         place = f"{Path(where.filename).name}:{where.lineno}"
-        message = f"{utterance.label}: a fault in mintalign at {place}: {error!r}"
+        message = f"{utterance.label}: a fault in mintalign at {place}: {error!r:.300}"
     return Attempt(error=shortened(str(message), utterance.recording))
 
 
