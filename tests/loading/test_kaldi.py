@@ -97,13 +97,13 @@ def test_phones_in_context_get_kaldis_transition_ids(bundled, tmp_path):
     generator, table = random.Random(0), bundled.transitions
     strings = [generator.choices(bundled.acoustic.phones, k=3) for _ in range(20)] + [["SIL"]]
     ids = bundled.phone_ids
-    (tmp_path / "L.txt").write_text("".join(f"0 0 {n} {n}\n" for n in range(1, 287)) + "0\n")
+    (tmp_path / "L").write_text("".join(f"0 0 {n} {n}\n" for n in range(1, 287)) + "0\n")
     lines = (
         f"{n} {' '.join(str(ids[name]) for name in names)}\n" for n, names in enumerate(strings)
     )
     (tmp_path / "text").write_text("".join(lines))
     kaldi(
-        f"compile-train-graphs {BUNDLED}/tree {BUNDLED}/final.mdl 'fstcompile L.txt|' ark:text ark:g",
+        f"compile-train-graphs {BUNDLED}/tree {BUNDLED}/final.mdl 'fstcompile L|' ark:text ark:g",
         tmp_path,
     )
     graphs = read_table(f"ark:{tmp_path}/g", objects.next_fst)
