@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Kaldi's speaker-adapted alignment from audio, as steps/align_fmllr.sh does it.
 # Usage: kaldi_two_passes.sh MODEL LDA_MATRIX LANG DATA BEAM [MFCC_OPTION...]
-# DATA holds wav.scp, utt2spk, spk2utt and text.int, and receives `trans` and `ali`.
+# DATA holds wav.scp, utt2spk, spk2utt and text (as word ids), and receives `trans` and `ali`.
 set -euo pipefail
 model=$1 lda=$2 lang=$3 data=$4 beam=$5
 shift 5
@@ -17,7 +17,7 @@ compute-cmvn-stats --spk2utt=ark:spk2utt scp:feats.scp ark,scp:cmvn.ark,cmvn.scp
 apply-cmvn --utt2spk=ark:utt2spk scp:cmvn.scp scp:feats.scp ark:- |
   splice-feats --left-context=3 --right-context=3 ark:- ark:- |
   transform-feats "$lda" ark:- ark:unadapted
-compile-train-graphs "$model/tree" "$model/final.mdl" "$lang/L.fst" ark:text.int ark:graphs
+compile-train-graphs "$model/tree" "$model/final.mdl" "$lang/L.fst" ark:text ark:graphs
 
 align "$model/final.alimdl" ark:unadapted ark:first_ali
 ali-to-post ark:first_ali ark:- |

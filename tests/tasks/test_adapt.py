@@ -57,7 +57,7 @@ def case(request, tmp_path_factory):
         "wav.scp": {name: f"{name}.wav" for name in files},
         "utt2spk": dict.fromkeys(files, "speaker"),
         "spk2utt": {"speaker": " ".join(files)},
-        "text.int": {
+        "text": {
             name: " ".join(str(ids.get(word, int(unknown))) for word in spell(text).split())
             for name, text in texts.items()
         },

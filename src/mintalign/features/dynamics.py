@@ -47,12 +47,14 @@ class Differences:
         windows: the frames on each side, for each order.
         simple: whether to use only the two outermost frames.
         drop_last_static: HTK's `_N`.
+        column_order: a last reordering, which brings together the columns of each of HTK's streams.
     """
 
     width: int
     windows: tuple[int, ...] = ()
     simple: bool = False
     drop_last_static: bool = False
+    column_order: tuple[int, ...] | None = None
 
     @property
     def dimension(self) -> int:
@@ -68,7 +70,8 @@ class Differences:
             orders.append(difference(orders[-1], window, self.simple))
         if self.drop_last_static:
             orders[0] = statics[:, :-1]
-        return np.concatenate(orders, axis=1)
+        features = np.concatenate(orders, axis=1)
+        return features.take(self.column_order, 1) if self.column_order else features
 
 
 def difference(frames: Floats, window: int, simple: bool = False) -> Floats:

@@ -82,15 +82,15 @@ class FrontEnd:
         if not plain and len(statics):
             loud = _loud_energy(energy[~is_flat])
             if raise_level and (gain := _gain((loud / self.framing.window) ** 0.5)) > 1:
+                del statics
                 statics = self._analyse((b * gain for b in self.samples(audio)), offset, shift)[0]
             statics[is_flat | (energy <= loud * _SILENT_RATIO)] = np.nan
         if self.pitch is None or len(statics) == 0:
             return statics
         pitch = self.pitch(lambda: self.samples(audio))
-        places = (
-            offset + np.arange(len(statics)) * (shift or self.framing.shift)
-        ) / self.framing.shift
-        return np.hstack([statics, pitch.take(np.rint(places).astype(int), 0, mode="clip")])
+        starts = offset + np.arange(len(statics)) * (shift or self.framing.shift)
+        nearest = np.rint(starts / self.framing.shift).astype(int)
+        return np.hstack([statics, pitch.take(nearest, 0, mode="clip")])
 
     def samples(self, audio: Audio) -> Iterator[Floats]:
         """Blocks of samples at the model's rate."""
@@ -133,17 +133,19 @@ class FrontEnd:
         self, blocks: Iterable[Floats], offset: int, shift: int | None
     ) -> tuple[Floats, Floats, Bools]:
         """Each frame's coefficients, its energy, and whether half of it is one repeated sample."""
-        parts = []
+        # Unlike a list of arrays to join, a bytearray grows without a second copy of ten hours.
+        statics, energy, flat = bytearray(), bytearray(), bytearray()
         prepared = self.prepare(blocks) if self.prepare else blocks
         for samples, count in self.framing.runs(prepared, offset, shift):
             measures = self.spectrum.measure(samples, shift or self.framing.shift, count)
-            is_flat = measures.longest_run >= self.framing.window / 2
-            parts.append((self.coefficients(measures), measures.raw_energy, is_flat))
-        if not parts:
-            nothing = np.empty((0, self.static_width), np.float32)
-            return nothing, nothing[:, 0], np.empty(0, bool)
-        statics, energy, flat = (np.concatenate(each) for each in zip(*parts, strict=True))
-        return statics, energy, flat
+            statics += self.coefficients(measures).data
+            energy += measures.raw_energy.data
+            flat += (measures.longest_run >= self.framing.window / 2).data
+        is_flat = np.frombuffer(flat, bool)
+        rows = np.frombuffer(statics, np.float32).reshape(
+            len(flat), -1 if flat else self.static_width
+        )
+        return rows, np.frombuffer(energy, np.float32), is_flat
 
 
 def _loud_energy(energy: Floats) -> float:

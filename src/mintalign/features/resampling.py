@@ -62,8 +62,10 @@ def _polyphase_filter(
     centres = np.arange(outputs).reshape(-1, 1, LANES) * source_rate / target_rate
     band_start = centres[:, 0, 0].astype(np.int64)
     band = np.arange(-reach, reach + math.ceil(LANES * source_rate / target_rate) + 1)
-    lags = (band_start[:, None] + band)[:, :, None] - centres
-    weights = windowed_sinc(lags / source_rate, cutoff, zeros) / source_rate
+    weights = np.empty((len(centres), len(band), LANES), np.float32)
+    for group, start in enumerate(band_start):
+        lags = (start + band)[:, None] - centres[group]
+        weights[group] = windowed_sinc(lags / source_rate, cutoff, zeros) / source_rate
     bias = np.zeros((len(weights), LANES), np.float32)
-    product = SlidingProduct(weights.astype(np.float32), bias, band_start, outputs)
+    product = SlidingProduct(weights, bias, band_start, outputs)
     return product, outputs * source_rate // target_rate, reach
