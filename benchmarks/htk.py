@@ -49,12 +49,14 @@ class _Model:
             yield Row(work, f"HVite {peer}", ours, theirs, target, self._labels())
         if not is_p2fa:
             return
-        model = "--model", self.folder, "--dict", "dict"
+        model = "--model", self.folder, "--dict", "used"
         command = *MINTALIGN, "align", "corpus", "-o", "out", "--overwrite", "--jobs", "1", *model
         work = "`align`, audio to TextGrids, P2FA, 10 minutes"
         yield Row(work, "HCopy, and HVite at `-t 250`", self._least(command), coding[1] + theirs)
-        one = [self._hvite(program, self.files[:1]) for program in ("ours", "htk")]
-        yield Row("HVite shim, P2FA, one sentence", "HVite unpruned", *one, None, self._labels())
+        for work, files in ("10 minutes", self.files), ("one sentence", self.files[:1]):
+            both = [self._hvite(w, files, "-t", "250", dictionary="dict") for w in ("ours", "htk")]
+            work = f"HVite shim, exact, P2FA, {work}, all of CMUdict"
+            yield Row(work, "HVite at `-t 250`", *both, None, self._labels())
 
     def _least(self, command: Sequence[str | Path]) -> Usage:
         runs = [run(command, cwd=self.scratch) for _ in range(self.repeats)]
@@ -71,13 +73,13 @@ class _Model:
         config = self.folder / "hcopy.cfg"
         return self._least([*self._program(whose, "HCopy"), "-C", config, "-S", "code.scp"])
 
-    def _hvite(self, whose: str, files: list[str], *flags: str) -> Usage:
-        """Both programs read HTK's features."""
+    def _hvite(self, whose: str, files: list[str], *flags: str, dictionary: str = "used") -> Usage:
+        """Both read HTK's features. HVite is quickest with a dictionary of just the words used."""
         return self._least(
             [
                 *(*self._program(whose, "HVite"), "-a", "-m", *flags, "-b", self.edge),
                 *("-H", self.folder / "macros", "-H", self.folder / "hmmdefs", "-I", "words.mlf"),
-                *("-i", f"{whose}.mlf", "dict", self.folder / "hmmlist"),
+                *("-i", f"{whose}.mlf", dictionary, self.folder / "hmmlist"),
                 *(f"{name}.htk" for name in files),
             ]
         )
@@ -116,7 +118,8 @@ def _write_dictionary(inputs: Inputs) -> Path:
 
 def _write_corpus(inputs: Inputs, dictionary: Path) -> list[str]:
     """Ten minutes from all speakers, with no unknown word, and `sp` between words as in P2FA."""
-    known = {line.split()[0] for line in dictionary.read_text().splitlines()}
+    lines = dictionary.read_text().splitlines(keepends=True)
+    known = {line.split()[0] for line in lines}
     clips = [clip for clip in clips_in(inputs.sample) if known.issuperset(clip.text.split())]
     (corpus := inputs.scratch / "corpus").mkdir()
     names, entries, seconds = [], ["#!MLF!#\n"], 0.0
@@ -129,6 +132,8 @@ def _write_corpus(inputs: Inputs, dictionary: Path) -> list[str]:
             names.append(name)
             seconds += len(samples) / _RATE
     (inputs.scratch / "words.mlf").write_text("".join(entries))
+    used = {"sil", *"".join(entries).split()}
+    (inputs.scratch / "used").write_text("".join(ln for ln in lines if ln.split()[0] in used))
     return names
 
 
