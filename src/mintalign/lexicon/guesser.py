@@ -106,11 +106,12 @@ class Guesser:
         if not 0 < len(letters) <= _LONGEST_WORD:
             return []
         first = len(self._letters(word[:first_letter]))
-        voters, weights = (each[:, first:] for each in self._voters(np.array(letters, np.uint8)))
-        families = self._family[voters]
-        scores = (_tally(families, weights, self._family_count) + _FLOOR).prod(axis=0)
+        voters, weights = self._voters(np.array(letters, np.uint8))
+        voters, weights = voters[:, first:], weights[:, first:]
+        scores = (_tally(self._family[voters], weights, self._family_count) + _FLOOR).prod(axis=0)
         # Within a family, the stress is that of the voter with the most weight on its side.
-        voters, weights, families = (np.hstack(list(each)) for each in (voters, weights, families))
+        voters, weights = np.hstack(list(voters)), np.hstack(list(weights))
+        families = self._family[voters]
         support = ((voters[:, :, None] == voters[:, None, :]) * weights[:, None, :]).sum(axis=2)
         guesses = []
         for choice in _choices(scores):
@@ -145,7 +146,7 @@ def _tally(votes: Longs, weights: Doubles, size: int) -> Doubles:
     orders, letters, _ = votes.shape
     cells = np.arange(orders * letters).reshape(orders, letters, 1) * size + votes
     totals = np.bincount(cells.ravel(), weights.ravel(), orders * letters * size)
-    return totals.reshape(orders, letters, size)
+    return np.asarray(totals, np.float64).reshape(orders, letters, size)
 
 
 def _choices(scores: Doubles) -> list[Longs]:

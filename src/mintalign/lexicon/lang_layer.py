@@ -91,7 +91,9 @@ class LangLayer:
         self._direct_hub = direct[0].state
         self._paused_hub = paused[0].state if paused else self._direct_hub
         self.pauses = Pauses(
-            *[self._pause] * 3,
+            between=self._pause,
+            start=self._pause,
+            end=self._pause,
             pause_at_start=paused[0].cost if paused else math.inf,
             no_pause_at_start=direct[0].cost,
             pause_at_end=float(self._fst.final[self._paused_hub]),

@@ -85,8 +85,8 @@ def _read_lines(
     words = fields[is_word].tolist()
     lines = np.cumsum(is_word)[is_phone] - 1
     lengths = np.bincount(lines[symbols >= 0], minlength=len(words))
-    symbols = np.append(symbols[symbols >= 0], 1).astype(np.uint8)
-    return words, names, _Sequences(symbols, np.cumsum(lengths) - lengths, lengths)
+    kept = np.append(symbols[symbols >= 0], 1).astype(np.uint8)
+    return words, names, _Sequences(kept, np.cumsum(lengths) - lengths, lengths)
 
 
 def _number_letters(words: list[str]) -> tuple[str, _Sequences]:

@@ -38,7 +38,7 @@ def load_lexicon(
     phones = PhoneSet(model.acoustic.phones)
     langs = {path: _read_lang(path, phones) for path in own + given if path.is_dir()}
     pauses, blank = _model_pauses(model, phones)
-    noise = (blank._replace(phones=(model.noise_phone,)),) if model.noise_phone else ()
+    noise = tuple(blank._replace(phones=(phone,)) for phone in [model.noise_phone] if phone)
     if langs and (has_lang or not given):
         lang = list(langs.values())[-1]
         pauses = lang.pauses
