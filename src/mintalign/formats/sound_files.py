@@ -80,12 +80,13 @@ def open_sound_file(source: PathLike | bytes, name: str) -> SoundFile:
             raise InputError(name, "is truncated: it ends before the audio that it announces")
         is_bare_mp3 = file.format == "MP3" and not _states_its_length(raw)
         found = SoundFile(source, name, file.samplerate, file.frames, file.channels, is_bare_mp3)
+        is_guessed = is_bare_mp3 or (file.format != "MP3" and file.subtype.startswith("MPEG"))
         if file.frames == 0 and file.format in ("WAV", "WAVEX"):
             # A recorder that never finished its header leaves a size of 0 before the samples.
             head, unset, samples = _peek(raw, 0, -1).partition(b"data\0\0\0\0")
             if unset and samples and not samples.startswith(b"LIST"):
                 found = replace(found, source=head + b"data\xff\xff\xff\xff" + samples)
-    if found.sample_count in (0, _UNKNOWN_LENGTH) or is_bare_mp3:
+    if found.sample_count in (0, _UNKNOWN_LENGTH) or is_guessed:
         with found._opened() as (_, file):
             return replace(found, sample_count=sum(map(len, _decode(file, file.frames, 1 << 18))))
     return found

@@ -1,5 +1,6 @@
 """Load a model of the Montreal Forced Aligner, of any release from 1.0 on."""
 
+import io
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -174,7 +175,8 @@ def _phone_ids(archive: Archive, meta: Meta, silences: set[str], count: int) -> 
     if "phones.txt" in archive.names:
         source = archive.source("phones.txt")
         try:
-            return parse_symbols(archive.read("phones.txt").decode("utf-8-sig"), source)
+            text = io.TextIOWrapper(io.BytesIO(archive.read("phones.txt")), "utf-8-sig").read()
+            return parse_symbols(text, source)
         except UnicodeError as error:
             raise InputError(source, "is not UTF-8 text") from error
     speech = sorted(set(meta.phones) - silences)
