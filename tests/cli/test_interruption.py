@@ -1,4 +1,4 @@
-"""Ctrl-C, kills, closed pipes and full disks leave whole files or none, and a status that says so."""
+"""Ctrl-C, kills, closed pipes and full disks leave whole files or none, and a telling status."""
 
 import os
 import signal

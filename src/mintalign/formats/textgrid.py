@@ -34,7 +34,7 @@ def textgrid_text(alignment: Alignment) -> str:
 def tiers_text(tiers: Sequence[Tier], duration: Seconds) -> str:
     """Intervals are in order; the time between them is filled with empty ones.
 
-    Written here because praatio's writer would add a quarter to the time of an alignment.
+    Written here because praatio's writer takes four times as long, which shows in a corpus run.
     """
     end = _number(duration)
     lines = [

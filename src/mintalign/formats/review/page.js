@@ -234,6 +234,7 @@ addEventListener("resize", () => {
 });
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
   timeline.restyle();
+  timeline.drawOverview();
   refresh(true);
 });
 showFacts();

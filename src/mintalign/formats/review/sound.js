@@ -33,6 +33,10 @@ class Sound {
     return Math.max(0, Math.min(Math.floor(time / this.pieceSeconds), this.elements.length - 1));
   }
 
+  peakAt(time) {
+    return Math.max(this.elements[this.indexAt(time)].dataset.peak, this.peak / 30);
+  }
+
   /** `ready` resolves to an AudioBuffer, and from then on `samples` is set. */
   piece(index) {
     return this.pieces.get(index, () => {

@@ -66,6 +66,7 @@ class Timeline {
       return [words, { items: phones, top: words.top + 32, height: 26, font: 11 }];
     });
     this.canvas.style.height = `${top}px`;
+    this.drawOverview();
   }
 
   x(time) {
@@ -107,7 +108,10 @@ class Timeline {
     this.drawWave(pen);
     this.drawSpectrogram(pen);
     for (const tier of this.tiers) this.drawTier(pen, tier, current);
-    this.drawOverview();
+    Object.assign(document.getElementById("window").style, {
+      left: `min(${(100 * this.start) / this.duration}%, 100% - 8px)`,
+      width: `${(100 * this.span) / this.duration}%`,
+    });
   }
 
   drawRuler(pen) {
@@ -127,7 +131,8 @@ class Timeline {
   drawWave(pen) {
     const { sound } = this;
     const middle = Timeline.RULER + Timeline.WAVE / 2;
-    const scale = (Timeline.WAVE / 2 - 2) / sound.peak;
+    const peak = Math.max(sound.peakAt(this.start), sound.peakAt(this.start + this.span));
+    const scale = (Timeline.WAVE / 2 - 2) / peak;
     const count = Math.ceil((this.span * sound.rate) / this.width);
     pen.fillStyle = this.colours.accent;
     for (let x = 0; x < this.width; x++) {
@@ -207,9 +212,10 @@ class Timeline {
     pen.globalAlpha = 1;
   }
 
+  /** Drawn only when the page changes size or colour, since it holds every word. */
   drawOverview() {
-    const pen = penFor(this.overview);
-    const [scale, height] = [this.width / this.duration, this.overview.clientHeight];
+    const pen = penFor(this.overview.querySelector("canvas"));
+    const [scale, height] = [this.overview.clientWidth / this.duration, this.overview.clientHeight];
     const bar = (word, least, inset) => {
       const width = Math.max((word.end - word.start) * scale, least);
       pen.fillRect(word.start * scale, inset, width, height - 2 * inset);
@@ -220,10 +226,6 @@ class Timeline {
       pen.fillStyle = this.colours[word.kind === "not_found" ? "bad" : "warning"];
       bar(word, 2, 7);
     }
-    const width = Math.max(this.span * scale - 2, 4);
-    pen.strokeStyle = this.colours.accent;
-    pen.lineWidth = 2;
-    pen.strokeRect(Math.min(this.start * scale + 1, this.width - width - 1), 3, width, height - 6);
   }
 }
 

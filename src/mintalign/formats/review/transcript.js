@@ -47,7 +47,9 @@ function passagesOf(words) {
     const pause = passage ? word.start - passage.at(-1).end : Infinity;
     const wasInterrupted = passage !== passages.at(-1);
     const isLong = passage?.length > 40;
-    if (pause > (wasInterrupted || isLong ? 0.3 : 1.5) || passage.length > 150) {
+    const endsSentence = /[.?!…。]\p{P}*$/u.test(passage?.at(-1).text);
+    const isBreak = pause > (wasInterrupted || (isLong && endsSentence) ? 0.2 : 1.5);
+    if (isBreak || passage.length > (pause > 0.2 ? 90 : 150)) {
       passages.push((passage = []));
       open.set(word.speaker, passage);
     }

@@ -40,8 +40,10 @@ def _program() -> list[tuple[int, int]]:
 
 class _SteadyPickler(pickle.Pickler):
     def persistent_id(self, value: Any) -> Any:
-        """The order of a set differs from one process to the next."""
-        return sorted(map(ascii, value)) if type(value) in (set, frozenset) else None
+        """The order of a set differs from one process to the next, unless it holds integers."""
+        if type(value) in (set, frozenset) and not set(map(type, value)) <= {int}:
+            return "\n".join(sorted(map(ascii, value)))
+        return None
 
 
 def _digest(*values: object) -> str:
