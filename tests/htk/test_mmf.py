@@ -218,6 +218,12 @@ def test_fuzzed(seed):
     assert fuzz(lambda path: load_hmms([path], None), seed, 300)
 
 
+def test_fuzzed_usual_layout():
+    component = "<MIXTURE> {} 5.0e-01\n<MEAN> 2\n 0 1\n<VARIANCE> 2\n 1 2\n<GCONST> 4.4\n"
+    seed = one_state("<NUMMIXES> 2\n" + component.format(1) + component.format(2))
+    assert fuzz(lambda path: load_hmms([path], None), seed.encode(), 300)
+
+
 def test_fuzzed_real_binary():
     seed = shared("htk/prosodylab-en/binary.mmf").read_bytes()
     assert fuzz(lambda path: load_hmms([path], None), seed, 30)

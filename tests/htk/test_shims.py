@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from fuzzing import SCALE, fuzz
 
 from mintalign.cli.htk_hcopy import hcopy
 from mintalign.cli.htk_hvite import hvite
@@ -136,6 +137,21 @@ def test_refusals_name_their_cause(program, arguments, message):
     Path("config").write_text("HPARMFILTER = gunzip")
     with pytest.raises(MintalignError, match=message):
         program(arguments.split())
+
+
+@pytest.mark.parametrize("name", ["hmmdefs", "dict", "list", "net", "config", "one.usr"])
+def test_fuzzed_through_the_search(name):
+    Path("config").write_text("TARGETKIND = USER\nFORCECXTEXP = T\nALLOWXWRDEXP = T\n")
+    Path("list").write_text("a x-a\nb\nsp\nb-a x-a\nb+a b\n")
+    Path("net").write_text(
+        "N=4 L=5\nI=0\nI=1 W=A\nI=2 W=B\nI=3\nJ=0 S=0 E=1\nJ=1 S=1 E=2 l=-1.5\n"
+        "J=2 S=2 E=1 l=2\nJ=3 S=2 E=3\nJ=4 S=1 E=1\n"
+    )
+    command = "-T 1 -m -f -C config -w net -H hmmdefs dict list one.usr"
+    path = Path(name).absolute()
+    assert (
+        fuzz(lambda _: hvite(command.split()), path.read_bytes(), 50, name=str(path)) < 50 * SCALE
+    )
 
 
 def test_as_a_process():

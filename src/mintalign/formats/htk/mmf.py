@@ -2,23 +2,29 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import repeat
 from math import isfinite, nan
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mintalign.arrays import Doubles, Floats, Ints
+from mintalign.arrays import Floats
 from mintalign.errors import InputError
 from mintalign.formats.files import PathLike, read_bytes
 from mintalign.formats.htk.kinds import Kind, parse_kind
 from mintalign.formats.htk.mmf_scanner import END, Scanner
+from mintalign.formats.htk.mmf_streams import (
+    LARGEST_VALUE,
+    Gaussian,
+    Mixture,
+    StreamTable,
+    stream_table,
+)
 
 _SMALLEST_WEIGHT = 1e-5  # HTK ignores lighter components
 _SUM_TOLERANCE = 0.01
-_LARGEST_VALUE = 1e30
-_MOST_CELLS = 1 << 28  # of one stream's covariances, once their ties are undone
+
 
 # The covariance kind shows in each Gaussian, and HVite makes no use of durations.
 _OPTIONS_OF_NO_EFFECT = frozenset(
@@ -46,25 +52,6 @@ class Hmm(NamedTuple):
     transitions: np.ndarray
 
 
-class StreamTable(NamedTuple):
-    """One stream's Gaussians, and each state's mixture of them.
-
-    Attributes:
-        means: [gaussians, width]
-        precision: [gaussians, width] or [gaussians, width, width]
-        gconst: [gaussians], as the file has it, or else computed.
-        first_component: [states + 1]
-        gaussian, weight: [components]
-    """
-
-    means: Floats
-    precision: Floats
-    gconst: Doubles
-    first_component: Ints
-    gaussian: Ints
-    weight: Doubles
-
-
 @dataclass(frozen=True, eq=False)
 class HmmSet:
     """`stream_weights` is [states, streams], and `hmms` is keyed by physical name."""
@@ -83,21 +70,8 @@ def read_mmf(paths: Iterable[PathLike]) -> HmmSet:
     return reader.finish()
 
 
-class _Gaussian(NamedTuple):
-    mean: np.ndarray
-    spread: np.ndarray  # variances, or an inverse covariance matrix
-    gconst: float
-    scanner: Scanner
-    start: int
-
-
-class _Mixture(NamedTuple):
-    gaussians: list[int]
-    weights: list[float]
-
-
 class _State(NamedTuple):
-    mixtures: list[_Mixture]
+    mixtures: list[Mixture]
     stream_weights: list[float]
 
 
@@ -111,7 +85,7 @@ class _Reader:
         self.widths: tuple[int, ...] = ()
         self.vector_size = 0
         self.state_count = 0
-        self.gaussians: list[_Gaussian] = []
+        self.gaussians: list[Gaussian] = []
         self.states: list[_State] = []
         self.rules: dict[str, Callable[[], Any]] = {
             "~h": self.hmm,
@@ -151,7 +125,7 @@ class _Reader:
         if self.kind is None:
             raise InputError(self.scanner.source, "states no parameter kind, such as <MFCC_0_D_A>")
         streams = tuple(
-            _stream_table([state.mixtures[stream] for state in self.states], self.gaussians, width)
+            stream_table([state.mixtures[stream] for state in self.states], self.gaussians, width)
             for stream, width in enumerate(self.widths)
         )
         weights = np.array([state.stream_weights for state in self.states], np.float32)
@@ -272,14 +246,14 @@ class _Reader:
             sizes = [scanner.count() for _ in sizes]
             scanner.advance()
         weights = self.stream_weights(stream_count)
-        mixtures: dict[int, _Mixture] = {}
+        mixtures: dict[int, Mixture] = {}
         while len(mixtures) < stream_count:
             stream = 0
             if mixtures or scanner.symbol == "<STREAM>":
                 self.require("<STREAM>")
                 stream = scanner.count(1, stream_count) - 1
                 scanner.advance()
-            mixtures[stream] = self.mixture(sizes[stream])
+            mixtures[stream] = self.mixture(sizes[stream], self.widths[stream])
         self.duration()
         self.states.append(_State([mixtures[stream] for stream in range(stream_count)], weights))
         return len(self.states) - 1
@@ -288,12 +262,12 @@ class _Reader:
         if self.scanner.symbol not in ("<SWEIGHTS>", "~w"):
             return [1.0] * stream_count
         start, weights = self.scanner.start, self.part("~w").tolist()
-        if len(weights) != stream_count or not all(0 <= w < _LARGEST_VALUE for w in weights):
+        if len(weights) != stream_count or not all(0 <= w < LARGEST_VALUE for w in weights):
             cause = f"the state needs {stream_count} stream weights, none of them negative"
             raise self.scanner.error(cause, start)
         return weights
 
-    def mixture(self, size: int) -> _Mixture:
+    def mixture(self, size: int, width: int) -> Mixture:
         scanner, start = self.scanner, self.scanner.start
         lightest = _SMALLEST_WEIGHT
         if scanner.symbol == "<TMIX>":
@@ -302,21 +276,20 @@ class _Reader:
             weights = scanner.tied_weights(size)
             scanner.advance()
         elif scanner.symbol == "<MIXTURE>":
-            gaussians, weights = self.components(size)
+            gaussians, weights = self.components(size, width)
         else:
             gaussians, weights = [self.part("~m")], [1.0]
         self.check_probabilities(weights, "the weights of the mixture", start)
         if size == 1:
-            return _Mixture(gaussians, [1.0])
+            return Mixture(gaussians, [1.0])
         if min(weights) > lightest:
-            return _Mixture(gaussians, weights)
+            return Mixture(gaussians, weights)
         kept = [index for index, weight in enumerate(weights) if weight > lightest]
-        return _Mixture([gaussians[index] for index in kept], [weights[index] for index in kept])
+        return Mixture([gaussians[index] for index in kept], [weights[index] for index in kept])
 
-    def components(self, size: int) -> _Mixture:
+    def components(self, size: int, width: int) -> Mixture:
         scanner, start = self.scanner, self.scanner.start
-        numbers: list[int] = []
-        mixture = _Mixture([], [])
+        numbers, mixture = self.own_components(width)
         while scanner.symbol == "<MIXTURE>":
             if self.macros["~m"] and (run := scanner.shared_components()):
                 numbers += run[0]
@@ -332,6 +305,18 @@ class _Reader:
             raise scanner.error(f"each <MIXTURE> needs its own number from 1 to {size}", start)
         return mixture
 
+    def own_components(self, width: int) -> tuple[list[float], Mixture]:
+        """The quick way through the usual layout. What it leaves is read symbol by symbol."""
+        scanner, first = self.scanner, len(self.gaussians)
+        if (run := scanner.own_components(width)) is None:
+            return [], Mixture([], [])
+        rows, starts = run
+        means, variances, gconsts = rows[:, 2 : 2 + width], rows[:, 2 + width : -1], rows[:, -1]
+        self.gaussians += map(Gaussian, means, variances, gconsts, repeat(scanner), starts)
+        scanner.advance()
+        mixture = Mixture(list(range(first, len(self.gaussians))), rows[:, 1].tolist())
+        return rows[:, 0].tolist(), mixture
+
     def gaussian(self) -> int:
         scanner, start = self.scanner, self.scanner.start
         mean = self.part("~u")
@@ -344,7 +329,7 @@ class _Reader:
             if not isfinite(gconst := scanner.number()):
                 raise scanner.error("<GCONST> is not a finite number")
             scanner.advance()
-        self.gaussians.append(_Gaussian(mean, spread, gconst, scanner, start))
+        self.gaussians.append(Gaussian(mean, spread, gconst, scanner, start))
         return len(self.gaussians) - 1
 
     def vector(self, keyword: str) -> np.ndarray:
@@ -371,43 +356,3 @@ class _Reader:
         self.scanner.advance()
         with np.errstate(all="ignore"):
             return matrix.T @ matrix
-
-
-def _stream_table(mixtures: list[_Mixture], everything: list[_Gaussian], width: int) -> StreamTable:
-    first_component = np.cumsum([0, *(len(m.gaussians) for m in mixtures)], dtype=np.int32)
-    named = np.fromiter(chain.from_iterable(m.gaussians for m in mixtures), np.int32)
-    weight = np.fromiter(chain.from_iterable(m.weights for m in mixtures), np.float64)
-    is_used = np.bincount(named) > 0
-    place = np.cumsum(is_used, dtype=np.int32) - 1
-    pool = [everything[number] for number in np.flatnonzero(is_used).tolist()]
-    with np.errstate(all="ignore"):
-        return StreamTable(*_pool_arrays(pool, width), first_component, place[named], weight)
-
-
-def _pool_arrays(pool: list[_Gaussian], width: int) -> tuple[Floats, Floats, Doubles]:
-    """The means, precisions and GCONSTs, checked all at once."""
-
-    def check(is_sound: Any, cause: str) -> None:
-        if not np.all(is_sound):
-            culprit = pool[np.argmin(is_sound)]
-            raise culprit.scanner.error(f"this Gaussian {cause}", culprit.start)
-
-    check([len(g.mean) == len(g.spread) == width for g in pool], f"must have {width} dimensions")
-    is_full = any(g.spread.ndim == 2 for g in pool)
-    check(len(pool) * width ** (1 + is_full) <= _MOST_CELLS, "is one of too many to hold")
-    means = np.array([g.mean for g in pool], np.float32)
-    check((abs(means) < 1e12).all(1), "has a mean that is huge or not a number")
-    if is_full:
-        matrices = [g.spread if g.spread.ndim == 2 else np.diag(1 / g.spread) for g in pool]
-        precision = np.array(matrices, np.float32)
-        check((abs(precision) < 1e12).all((1, 2)), "has a covariance that is tiny or not a number")
-        scales = np.linalg.eigvalsh(precision.astype(np.float64))
-        check(scales[:, 0] > 0, "has a covariance that is not positive definite")
-    else:
-        scales = precision = np.reciprocal(np.array([g.spread for g in pool], np.float32))
-        check(((scales > 0) & (scales < 1e12)).all(1), "has a variance that is not above zero")
-    stored = np.array([g.gconst for g in pool], np.float32)
-    computed = width * np.log(2 * np.pi) - np.log(scales).sum(1, dtype=np.float64)
-    gconst = np.where(np.isnan(stored), computed, stored)
-    check(abs(gconst) < _LARGEST_VALUE, "has a huge <GCONST>")
-    return means, precision, gconst

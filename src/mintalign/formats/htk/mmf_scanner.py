@@ -32,7 +32,8 @@ _NAME = re.compile(rb"\s*(%b)" % NAME.encode())
 _WORD = re.compile(rb"\s*([!-~]{0,20})")
 _REPEATED_WEIGHT = re.compile(rb"\s*([-+.\deE]{1,40})(?:\*(\d{1,5}))?")
 
-# Most of a model with shared Gaussians is runs of these, so a run is read in one go.
+# Most of a large model is runs of one of these, so a run is read in one go.
+_OWN_TEXT = re.compile(rb"<MIXTURE>([^<]*)(<MEAN>)([^<]*)<VARIANCE>([^<]*)<GCONST>([^<~:]*)")
 _SHARED_TEXT = rb'<MIXTURE> (\d{1,5}) (\d\.\d{1,20}e[-+]\d\d)\s+~m "([ !#-\[\]-~]+)"\s*'
 _SHARED_BINARY = rb':\x11(..)(....)~m "([ !#-\[\]-~]+)"\s*'
 _SHARED = {
@@ -105,6 +106,27 @@ class Scanner:
         if len(weights) > count:
             raise self.error(f"<TMIX> has more than its {count} weights")
         return weights
+
+    def own_components(self, width: int) -> tuple[Doubles, list[int]] | None:
+        """A sound run of text `<MIXTURE>`s with Gaussians of their own, and where each begins.
+
+        A row holds the number, the weight, the mean, the variances and GCONST.
+        """
+        texts: list[bytes] = []
+        starts, end = [], self.start
+        while match := _OWN_TEXT.match(self._data, end):
+            texts += match.group(1, 3, 4, 5)
+            starts.append(match.start(2))
+            end = match.end()
+        try:
+            rows = np.fromstring(b" ".join(texts), sep=" ").reshape(len(starts), 2 * width + 5)
+        except ValueError:
+            return None
+        sizes = [2, width + 3]
+        if not (starts and np.isfinite(rows).all()) or (rows[:, sizes] != width).any():
+            return None
+        self._position = end
+        return np.delete(rows, sizes, 1), starts
 
     def shared_components(self) -> tuple[list[int], list[float], Iterable[str]] | None:
         """The numbers, weights and `~m` names of a run of `<MIXTURE>`s as HTK lays them out."""
