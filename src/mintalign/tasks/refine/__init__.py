@@ -1,0 +1,1 @@
+"""Boundaries between frames, from all the paths near the best one."""
