@@ -4,8 +4,9 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 from mintalign.acoustic.mixtures import Gaussians, Mixtures, Stream
-from mintalign.acoustic.scores import GmmScores, JoinedScores, TableScores
+from mintalign.acoustic.scores import GmmScores
 from mintalign.errors import MintalignError
+from mintalign.scoring import JoinedScores, TableScores
 
 PDFS = 9
 

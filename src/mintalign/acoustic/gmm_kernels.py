@@ -161,6 +161,11 @@ def _next_group(
 def _exact_densities(
     layout: Layout, weights: _Weights, terms: tuple, tile: int, work: Work, count: int
 ) -> None:
+    for component in work.components[:count]:  # a lazy request mostly finds its weights far away
+        for column in range(0, weights.linear.shape[1], simd.LANES):
+            gaussian = layout.gaussian[component]
+            simd.prefetch(weights.linear, gaussian * weights.linear.shape[1] + column)
+            simd.prefetch(weights.precision, gaussian * weights.precision.shape[1] + column)
     for row in range(0, count, ROWS):
         gaussians, totals = start_rows(layout, weights.offset, work, row, count)
         totals = dot_rows(totals, weights.linear, gaussians, terms[0], tile, simd.multiply_add)

@@ -1,17 +1,16 @@
-"""Sources of scores: Gaussian mixtures, a table, or two sources side by side."""
+"""Gaussian mixtures as a source of scores."""
 
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mintalign.acoustic import gmm_kernels, quantised
 from mintalign.acoustic.mixtures import Mixtures
 from mintalign.arrays import Floats
 from mintalign.errors import MintalignError
 from mintalign.native import simd
-from mintalign.native.kernel import Callback, kernel
+from mintalign.native.kernel import Callback
 from mintalign.scoring import TILE, Request, Scores
 
 
@@ -60,62 +59,3 @@ class GmmScores(Scores):
         by_frame[:whole] = rows[: whole * TILE].reshape(by_frame[:whole].shape)
         by_frame[whole, :rest], by_frame[whole, rest:] = rows[whole * TILE :], 0
         return tiles
-
-
-class TableScores(Scores):
-    """Costs given as [frames, pdfs], such as a network's negative log-posteriors.
-
-    An infinite cost forbids a pdf in a frame. `scale` says what the costs were multiplied by.
-    """
-
-    def __init__(self, costs: ArrayLike, scale: float = 1.0) -> None:
-        self.table, self.scale = np.ascontiguousarray(costs, np.float32), scale
-        if self.table.ndim != 2:
-            raise MintalignError(f"costs must be [frames, pdfs], but have shape {self.table.shape}")
-        if not self.table.min(initial=0) > -np.inf:
-            raise MintalignError("a cost is NaN or minus infinity")
-        self.frame_count, self.pdf_count = self.table.shape
-
-    def part(self, first: int, last: int) -> "TableScores":
-        return TableScores(self.table[first:last], self.scale)
-
-    def bind(self, request: Request, *, optimistic: bool = False, first_pdf: int = 0) -> Callback:
-        return _look_up.bind(self.table, request, first_pdf)
-
-
-class JoinedScores(Scores):
-    """Two sources for the same frames. The pdfs of `second` are numbered after those of `first`."""
-
-    def __init__(self, first: Scores, second: Scores) -> None:
-        if first.frame_count != second.frame_count:
-            raise MintalignError(f"cannot join {first.frame_count} frames to {second.frame_count}")
-        self.first, self.second, self.scale = first, second, first.scale
-        self.frame_count, self.pdf_count = first.frame_count, first.pdf_count + second.pdf_count
-
-    def part(self, first: int, last: int) -> "JoinedScores":
-        return JoinedScores(self.first.part(first, last), self.second.part(first, last))
-
-    def bind(self, request: Request, *, optimistic: bool = False, first_pdf: int = 0) -> Callback:
-        second_pdf = first_pdf + self.first.pdf_count
-        return _run_both.bind(
-            self.first.bind(request, optimistic=optimistic, first_pdf=first_pdf),
-            self.second.bind(request, optimistic=optimistic, first_pdf=second_pdf),
-        )
-
-
-@kernel
-def _look_up(table: Floats, request: Request, first_pdf: int) -> None:
-    for tile in range(request.extent[1]):
-        first = (request.extent[0] + tile) * TILE
-        for index in range(request.extent[2]):
-            pdf = request.pdfs[index] - first_pdf
-            if 0 <= pdf < table.shape[1]:
-                for lane in range(TILE):
-                    cost = table[min(first + lane, len(table) - 1), pdf]
-                    request.out[tile, request.rows[index], lane] = cost
-
-
-@kernel
-def _run_both(first: Callback, second: Callback) -> None:
-    simd.run(first)
-    simd.run(second)

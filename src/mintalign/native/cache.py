@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 
 def link(function: Callable, signature: tuple, arguments: tuple, returns: type | None) -> int:
     """The address of `function`'s machine code, compiled first if no process has yet."""
-    parts = [*_toolchain(), repr((signature, returns)), *_sources(function, set())]
+    parts = [*_toolchain(), repr(returns), *_sources(function, set())]
+    parts += [repr(getattr(kind, "_fields", kind)) for kind in signature]
     name = f"{function.__name__}_{_digest(' '.join(parts).encode()).hex()}"
     if not _engine().get_function_address(name):
         path = cache_folder() / f"{name}.o"
@@ -123,7 +124,7 @@ def _digest(data: bytes) -> bytes:
 def _toolchain() -> tuple[str, ...]:
     """Everything besides a kernel's own source that its machine code depends on."""
     own = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    python = sys.implementation.cache_tag
+    python = f"{sys.implementation.cache_tag} {object.__basicsize__}"
     return (*processor(), python, llvmlite.__version__, str(CHECK_BOUNDS), _digest(own).hex())
 
 

@@ -86,6 +86,10 @@ def _unpacker(kind: types.Type) -> Any:
     return unpack
 
 
+def _word_at(builder: ir.IRBuilder, address: ir.Value, index: int) -> ir.Value:
+    return builder.load(builder.gep(builder.inttoptr(address, _WORD.as_pointer()), [_WORD(index)]))
+
+
 def _assemble(context: Any, builder: ir.IRBuilder, kind: Any, words: Iterator) -> ir.Value:
     """The inverse of `kernel._flatten`."""
     if isinstance(kind, types.BaseTuple):
@@ -93,8 +97,10 @@ def _assemble(context: Any, builder: ir.IRBuilder, kind: Any, words: Iterator) -
         return context.make_tuple(builder, kind, members)
     if isinstance(kind, types.Array):
         array = context.make_array(kind)(context, builder)
-        data = builder.inttoptr(next(words), array.data.type)
-        shape = [next(words) for _ in range(kind.ndim)]
+        # NumPy's C interface fixes the fields after the object's header: data, ndim, shape.
+        fields = builder.add(next(words), _WORD(object.__basicsize__))
+        data = builder.inttoptr(_word_at(builder, fields, 0), array.data.type)
+        shape = [_word_at(builder, _word_at(builder, fields, 2), at) for at in range(kind.ndim)]
         strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
         for length in reversed(shape[1:]):
             strides.insert(0, builder.mul(strides[0], length))

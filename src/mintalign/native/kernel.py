@@ -111,25 +111,17 @@ def kernel(function: Callable[Parameters, Result]) -> Kernel[Parameters, Result]
 
 
 def _flatten(values: tuple, words: list, kinds: list) -> None:
-    """Append one word for each number, and an address and a shape for each array."""
+    """Append a word for each number, and for each array the address of its NumPy object."""
     for value in values:
         if isinstance(value, np.ndarray):
-            words.append(address_of(value))
-            words += value.shape
+            if not value.flags.c_contiguous:
+                raise TypeError("kernels take C-contiguous arrays")
+            words.append(id(value))
             kinds += value.dtype, value.ndim
         elif isinstance(value, tuple):
-            kinds += getattr(value, "_fields", None), len(value)
+            kinds += type(value), len(value)
             _flatten(value, words, kinds)
         else:
             number = value.item() if isinstance(value, np.generic) else value
             words.append(number)
             kinds.append(_SCALARS[type(number)])
-
-
-def address_of(array: np.ndarray) -> int:
-    try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # the quickest way
-    except (TypeError, ValueError):  # read-only, empty or strided
-        if not array.flags.c_contiguous:
-            raise TypeError("kernels take C-contiguous arrays") from None
-        return array.__array_interface__["data"][0]

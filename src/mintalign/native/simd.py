@@ -7,12 +7,13 @@ every lane gets the same answer on each. Vectors of one type take `+`, `-` and `
 Each body here states the meaning in NumPy; `simd_llvm` holds what kernels run in its place.
 """
 
+import ctypes
 import math
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from mintalign.native.kernel import Callback, address_of
+from mintalign.native.kernel import Callback
 
 LANES = 16
 WIDE = 2 * LANES
@@ -21,10 +22,9 @@ Vector: TypeAlias = Any
 
 def aligned_empty(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """An array that starts on a cache line, so that no vector straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    spacious = np.empty(size + 64, np.uint8)
-    skip = -address_of(spacious) % 64
-    return spacious[skip : skip + size].view(dtype).reshape(shape)
+    spacious = np.empty(math.prod(shape) + 64, dtype)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(spacious))
+    return np.ndarray(shape, dtype, spacious, -address % 64)
 
 
 def load(array: np.ndarray, offset: int) -> Vector:
@@ -39,6 +39,10 @@ def load_wide(array: np.ndarray, offset: int) -> Vector:
 
 def store(array: np.ndarray, offset: int, vector: Vector) -> None:
     array.reshape(-1)[offset : offset + len(vector)] = vector
+
+
+def prefetch(array: np.ndarray, offset: int) -> None:
+    """Start to bring the cache line at flat position `offset` near. Any position is safe."""
 
 
 def broadcast(array: np.ndarray, offset: int) -> Vector:

@@ -44,7 +44,7 @@ class _Call:
 
     def item_pointer(self) -> ir.Value:
         offset = self.context.cast(self.builder, self.values[1], self.kinds[1], types.intp)
-        return self.builder.gep(self.array_data(), [offset], inbounds=True)
+        return self.builder.gep(self.array_data(), [offset])
 
     def vector(self, position: int) -> ir.Value:
         """The operand at `position`; a number becomes a vector like the first operand."""
@@ -115,6 +115,15 @@ def _store(call: _Call) -> ir.Value:
         raise TypeError(f"cannot store {call.kinds[2]} in {call.kinds[0]}")
     pointer = call.builder.bitcast(call.item_pointer(), call.values[2].type.as_pointer())
     call.builder.store(call.values[2], pointer, align=1)
+    return call.context.get_dummy_value()
+
+
+@_implements(simd.prefetch, lambda _: types.none, types.Array)
+def _prefetch(call: _Call) -> ir.Value:
+    kind = ir.FunctionType(ir.VoidType(), [_POINTER, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(call.builder.module, kind, "llvm.prefetch.p0")
+    pointer = call.builder.bitcast(call.item_pointer(), _POINTER)
+    call.builder.call(function, [pointer, _INT(0), _INT(3), _INT(1)])  # to read, to keep, data
     return call.context.get_dummy_value()
 
 

@@ -87,7 +87,7 @@ def promise(search: Search, frame: int, state: int, cost: float) -> float:
     """A token's priority: the least that a whole path through it can cost."""
     rules, facts, at = search.rules, search.links.states[state], frame - search.window_first
     is_stuck = frame == rules.last and state >= search.links.first_emitting and state != rules.goal
-    if is_stuck or facts.frames_to_end > rules.frame_count - frame:
+    if is_stuck or facts.frames_to_end > rules.horizon - frame:
         return np.inf
     return cost + search.bound.base[at] + row_of(search.bound, at)[facts.column]
 
@@ -135,7 +135,7 @@ def hand_over(search: Search) -> None:
 
 
 @inline_step
-def rebuild(search: Search, keep_marks: bool) -> None:
+def rebuild(search: Search) -> None:
     """Close the gaps that handed-over tokens left, and make the index and heap anew."""
     control, queue = search.control[0], search.queue
     tokens = queue.tokens[1 : control.queue_size + 1]
@@ -146,7 +146,7 @@ def rebuild(search: Search, keep_marks: bool) -> None:
     control.queue_size = control.queue_held = control.queue_open = control.heap_size = 0
     for token in tokens:
         key, cost, is_open = token.key, token.cost, token.is_open
-        if key >= 0 and (is_open or keep_marks):
+        if key >= 0:
             _insert(search, hashing.find(queue.index, key), key, cost, token.origin, is_open)
             if is_open:
                 priority = promise(search, key >> 32, key & STATE_MASK, cost)

@@ -1,5 +1,8 @@
 """The way in to every search of the MINT family."""
 
+from dataclasses import replace
+from functools import partial
+
 from mintalign.errors import NoPathError
 from mintalign.graph.hmm import Graph
 from mintalign.scoring import Scores
@@ -7,7 +10,10 @@ from mintalign.search import mint
 from mintalign.search.compact import NEVER
 from mintalign.search.options import SearchOptions
 from mintalign.search.path import Effort, Path
-from mintalign.search.problem import Problem
+from mintalign.search.problem import Problem, forget
+
+LONGEST_WHOLE = 12_000
+"""Frames past which `in_pieces` cuts."""
 
 _DEFAULTS = SearchOptions()
 
@@ -32,6 +38,19 @@ def best_path(
         raise NoPathError("no path through the graph reaches a final state")
     if needed > frames:
         raise NoPathError(f"the audio has {frames} frames, but at least {needed} are needed")
+    if options.in_pieces and options.beam is None and frames > LONGEST_WHOLE:
+        from mintalign.search import pieces
+
+        cuts, effort = pieces.find_cuts(graph, problem, progress), problem.effort
+        del problem
+        forget(graph)  # a long graph's prepared form is large, and the pieces have their own
+        solve = partial(best_path, options=replace(options, in_pieces=False))
+        return pieces.solve_between(graph, scores, cuts, solve, effort, progress)
+    if options.variant.bidirectional and options.beam is None:
+        from mintalign.search.bidirectional import meet
+
+        if met := meet(problem, options):
+            return Path(problem.prepared.original_arcs(met.arcs), met.cost, "exact", problem.effort)
     outcome = mint.solve(problem, options, progress)
     if outcome is None and options.beam is not None and not options.widen:
         raise NoPathError(f"no path ends within a beam of {options.beam:g}")

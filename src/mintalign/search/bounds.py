@@ -41,7 +41,7 @@ def step_bound(problem: Problem, *, above_zero: bool) -> BoundSource:
     counts only if it can cost less than nothing, so that priorities never fall along a path.
     """
     merged, row = problem.prepared.merged, np.zeros(problem.graph.column_count)
-    for source, target, cost in merged.jumps.tolist():
+    for source, target, cost, _ in merged.jumps.tolist():
         row[source] = min(row[source], cost + row[target])
     onward = merged.steps["cost"] + row[merged.steps["target"]]
     cheapest_arc = min(onward.min(initial=CEILING), merged.loops.min(initial=CEILING))

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from mintalign.arrays import Floats
+from mintalign.arrays import Doubles, Floats
 from mintalign.native import simd
 from mintalign.native.kernel import inline_step
 from mintalign.scoring import TILE
 from mintalign.search import cache, trail
 from mintalign.search.bounds import row_of
 from mintalign.search.state import EXHAUSTED, FOUND, RUNNING, VISITED, Frontier, Search
+
+_FEWEST_TOKENS, _STRETCH, _MOST_STRETCHES = 20, 1.25, 8
 
 
 @inline_step
@@ -26,7 +28,9 @@ def sweep_frame(search: Search) -> int:
     count = _keep_useful(search, frame)
     if count == 0 and control.queue_open == 0:
         return EXHAUSTED
-    control.cutoff = _emit(search, frame, count) + search.rules.beam
+    best = _emit(search, frame, count)
+    if search.rules.beam < np.inf:
+        control.cutoff = _cutoff(search.frontier.emitted[:count], best, search.rules.beam)
     _expand_emitting(search, frame, count)
     control.frame += 1
     return RUNNING
@@ -92,7 +96,7 @@ def _keep_useful(search: Search, frame: int) -> int:
     tokens, listed = search.frontier.tokens[frame & 1], search.frontier.listed[frame & 1]
     count, kept = search.frontier.extent[frame & 1, 0], 0
     search.frontier.extent[frame & 1, 0] = 0
-    tile, frames_left = (frame - search.window_first) // TILE, search.rules.frame_count - frame
+    tile, frames_left = (frame - search.window_first) // TILE, search.rules.horizon - frame
     cache.make_room(search.cache, min(count, len(search.cache.pdfs)))
     for state in listed[:count]:
         facts = search.links.states[state]
@@ -119,6 +123,19 @@ def _emit(search: Search, frame: int, count: int) -> float:
         search.frontier.emitted[index] = cost
         best = cost if cost < best else best
     return best
+
+
+@inline_step
+def _cutoff(costs: Doubles, best: float, beam: float) -> float:
+    """The beam's edge, moved out where it would leave very few tokens, as Kaldi's min-active is."""
+    for _ in range(_MOST_STRETCHES):
+        inside = 0
+        for cost in costs:
+            inside += cost <= best + beam
+        if inside >= _FEWEST_TOKENS:
+            break
+        beam *= _STRETCH
+    return best + beam
 
 
 @inline_step

@@ -9,6 +9,7 @@ from mintalign.arrays import Ints
 from mintalign.native.kernel import inline_step, kernel
 from mintalign.search import best_first, earliest_first, trail
 from mintalign.search.bounds import BoundSource
+from mintalign.search.compact import NEVER
 from mintalign.search.problem import TRAIL_SHARE, Problem
 from mintalign.search.state import (
     CONTROL,
@@ -36,6 +37,8 @@ class Plan(NamedTuple):
     """How one pass runs. With `theta` 0 it goes frame by frame throughout.
 
     Attributes:
+        may_get_lost: whether to keep tokens that cannot end in time. A beam that has lost the way
+            then fails, rather than dragging a poor path to the end.
         stride: frames between the records kept at first.
         contain: called when the queue is full, in place of turning earliest-first.
     """
@@ -44,6 +47,7 @@ class Plan(NamedTuple):
     delta: int = 0
     limit: float = np.inf
     beam: float = np.inf
+    may_get_lost: bool = False
     stride: int = 1
     contain: "Callable[[Run], int] | None" = None
 
@@ -66,7 +70,8 @@ class Run:
         self._most_records = int(problem.memory * TRAIL_SHARE) // trail.BYTES_A_RECORD
         self._spans: Iterator[tuple[int, int]] = iter(problem.spans)
         graph, (first, last) = problem.graph, next(self._spans)
-        ends = problem.goal, problem.first, problem.last, problem.scores.frame_count
+        horizon = NEVER - 1 if plan.may_get_lost else problem.scores.frame_count
+        ends = problem.goal, problem.first, problem.last, horizon
         limits = min(float(plan.limit), NO_LIMIT), float(plan.beam), plan.theta, plan.delta
         control = np.zeros(1, CONTROL)
         self.control = control[0]
@@ -186,9 +191,7 @@ def advance(search: Search, tokens: int) -> int:
         if control.is_best_first:
             status = _step_best_first(search)
         elif _may_resume(search):
-            best_first.rebuild(search, True)
-            best_first.take_back(search)
-            control.is_best_first = True
+            resume_best_first(search)
         else:
             status = _step_earliest_first(search)
     return status
@@ -210,6 +213,13 @@ def _step_best_first(search: Search) -> int:
         if number != 0:
             return best_first.expand(search, number)
     return RUNNING
+
+
+@inline_step
+def resume_best_first(search: Search) -> None:
+    best_first.rebuild(search)
+    best_first.take_back(search)
+    search.control[0].is_best_first = True
 
 
 @inline_step

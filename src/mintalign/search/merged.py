@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mintalign.arrays import Doubles, Floats
+from mintalign.arrays import Doubles, Floats, Ints
 from mintalign.native import simd
 from mintalign.native.kernel import Callback, inline_step, kernel
 from mintalign.native.simd import LANES
@@ -24,7 +24,9 @@ _COARSE = 2.0**-10
 # Larger terms give up more than their sums can round by.
 _SHAVE = 2.0**-20
 _HUGE = 1e30
-_ARC = np.dtype([("source", np.uint32), ("target", np.uint32), ("cost", np.float32)])
+_ARC = np.dtype(
+    [("source", np.uint32), ("target", np.uint32), ("cost", np.float32), ("rank", np.int32)]
+)
 
 
 class MergedGraph(NamedTuple):
@@ -45,9 +47,12 @@ def merge(graph: CompactGraph) -> MergedGraph:
     most = min(len(graph.links.arcs), graph.column_count**2)
     loops = np.full(-(-len(graph.pdfs) // LANES) * LANES, np.inf, np.float32)
     arcs = np.empty(most, _ARC)
-    arcs = arcs[: _merge(graph.links, loops, arcs, hashing.new_table(most))]
-    steps = np.count_nonzero(arcs["source"] < len(loops))
-    return MergedGraph(loops, arcs[:steps].copy(), arcs[steps:].copy())
+    fans = np.zeros(graph.column_count, np.int32)
+    arcs = arcs[: _merge(graph.links, loops, arcs, fans, hashing.new_table(most))]
+    steps = int(fans[: len(loops)].sum())
+    # All columns' first arcs, then their second: the processor need not wait for the one before.
+    order = arcs["rank"][:steps].argsort(kind="stable")
+    return MergedGraph(loops, arcs.take(order), arcs[steps:].copy())
 
 
 def fill_backward(
@@ -64,7 +69,7 @@ def fill_backward(
 
 
 @kernel
-def _merge(links: Links, loops: Floats, arcs: np.ndarray, seen: np.ndarray) -> int:
+def _merge(links: Links, loops: Floats, arcs: np.ndarray, fans: Ints, seen: np.ndarray) -> int:
     size = 0
     for state in range(len(links.states) - 2, -1, -1):
         column = links.states[state].column
@@ -77,6 +82,8 @@ def _merge(links: Links, loops: Floats, arcs: np.ndarray, seen: np.ndarray) -> i
             slot = seen[hashing.find(seen, np.int64(column) << 32 | link.column)]
             if slot.value == 0:
                 arcs[size].source, arcs[size].target, arcs[size].cost = column, link.column, cost
+                arcs[size].rank = fans[column]
+                fans[column] += 1
                 size += 1
                 slot.key, slot.value = np.int64(column) << 32 | link.column, size
             arcs[slot.value - 1].cost = min(arcs[slot.value - 1].cost, cost)
@@ -103,6 +110,8 @@ def _fill(
         _prefer_exact(cache, tile, request.out[tile % BATCH])
         frames_as_rows(request.out, tile % BATCH, costs, 0, scratch)
         for frame in range(min(frames, (tile + 1) * TILE) - 1, tile * TILE - 1, -1):
+            for column in range(0, rows.shape[1], LANES):
+                simd.prefetch(rows, (frame - 2) * rows.shape[1] + column)
             best = _step_back(merged, costs[frame % TILE], rows[frame], rows[frame + 1])
             base[frame] = base[frame + 1] + best
 

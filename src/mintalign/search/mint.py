@@ -18,16 +18,16 @@ Progress = Callable[[float], None] | None
 DEFAULT_THETA = 512
 # The first pass's beam in nats. It decides how fast the search is, and never what it finds.
 _FIRST_BEAM, _LONG_FIRST_BEAM = 100.0, 400.0
-_WIDENING, _WIDENINGS = 4.0, 4
+_WIDENINGS = (4.0, 16.0, 64.0, np.inf)
 
 
 def beam_pass(
     problem: Problem, plan: Plan, progress: Progress = None, *survivors: Ints
 ) -> Outcome | None:
     """Widens the beam until a path ends, and in the end drops it."""
-    beams = [plan.beam * _WIDENING**times for times in range(_WIDENINGS)]
-    for beam in [*beams, np.inf]:
-        run = Run(problem, bounds.no_bound(problem), plan._replace(beam=beam), *survivors)
+    wider = [plan._replace(beam=plan.beam * times) for times in _WIDENINGS]
+    for attempt in [plan._replace(may_get_lost=True), *wider]:
+        run = Run(problem, bounds.no_bound(problem), attempt, *survivors)
         if outcome := run.finish(progress):
             return outcome
     return None
@@ -57,7 +57,8 @@ def exact_pass(
 
 def solve(problem: Problem, options: SearchOptions, progress: Progress = None) -> Outcome | None:
     if options.beam is not None and not options.widen:
-        return Run(problem, bounds.no_bound(problem), Plan(beam=options.beam)).finish(progress)
+        plan = Plan(beam=options.beam, may_get_lost=True)
+        return Run(problem, bounds.no_bound(problem), plan).finish(progress)
     if options.beam is not None:
         return beam_pass(problem, Plan(beam=options.beam), progress)
     if options.variant.bound == "merged":

@@ -20,6 +20,12 @@ class Effort:
     peak_queue: int = 0
     lower_bound: float | None = None
 
+    def add(self, other: "Effort") -> None:
+        self.tokens_expanded += other.tokens_expanded
+        self.scores_computed += other.scores_computed
+        self.optimistic_scores += other.optimistic_scores
+        self.peak_queue = max(self.peak_queue, other.peak_queue)
+
 
 @dataclass(frozen=True, eq=False)
 class Path:

@@ -58,6 +58,10 @@ def prepare(graph: Graph, scores: Scores) -> Prepared:
     return _prepared[graph]
 
 
+def forget(graph: Graph) -> None:
+    _prepared.pop(graph, None)
+
+
 class Window(NamedTuple):
     """A run of frames whose bound table and scores are in memory together."""
 

@@ -77,12 +77,15 @@ class Queue(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """`limit` is the cost of a known path: tokens that cannot match it are dropped."""
+    """`limit` is the cost of a known path: tokens that cannot match it are dropped.
+
+    So are those that cannot reach a final state by frame `horizon`.
+    """
 
     goal: int
     first: int
     last: int
-    frame_count: int
+    horizon: int
     limit: float
     beam: float
     theta: int
