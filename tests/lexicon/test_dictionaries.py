@@ -54,6 +54,10 @@ def test_every_way_to_save_a_dictionary_reads_alike(text, write, model_with, cap
     assert not caplog.records
 
 
+def test_a_comma_in_a_number_does_not_make_a_table(write, model_with):
+    assert phones(load_lexicon(write("1,000 t a\n"), model_with(PHONES)), "1,000") == ["t a"]
+
+
 def test_another_encoding_is_refused_unless_named(write, model_with):
     path = write("été t a\n".encode("latin-1"))
     with pytest.raises(InputError, match=r"words\.dict.*--encoding"):

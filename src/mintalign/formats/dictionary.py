@@ -7,7 +7,9 @@ import csv
 import math
 import re
 import unicodedata
-from collections.abc import Container, Iterator
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +26,7 @@ _HEADING = re.compile(
     r"(words?|orthography|spelling)\s+(pron|phon|prob|transcr)\w{3,}.*|word\s+phones?", re.I
 )
 _SPREADSHEET_ROWS = {
-    ",": re.compile(r'("[^"]+"|[^\s,;]+), ?\S'),
+    ",": re.compile(r'(?![0-9]+,[0-9]+\s)("[^"]+"|[^\s,;]+), ?[^\t]+$'),
     ";": re.compile(r'("[^"]+"|[^\s;]+); ?\S'),
     "\t": re.compile(r'[^\t]+\t(.*\t)?"[^"\t]+"\s*$'),
 }
@@ -105,11 +107,13 @@ class Dictionary:
         self._htk = htk
         self._phones = phones
         ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n"))
-        self._starts = np.concatenate(([0], ends[: 1 - _KEY_BYTES] + 1))
-        keys, unusual = _line_keys(self.data, self._starts[:-1])
+        starts = np.concatenate(([0], ends[: 1 - _KEY_BYTES] + 1))
+        keys, unusual = _line_keys(self.data, starts[:-1])
         keys[unusual] = 0
-        self._order = np.argsort(keys, kind="stable")
-        self._keys = keys[self._order]
+        order = np.argsort(keys, kind="stable")
+        self._starts, self._order, self._keys = (
+            array(column.dtype.char, column.tobytes()) for column in (starts, order, keys[order])
+        )
         self._opened = {0}
         self._lines: dict[str, list[int]] = {}
         self._register(np.flatnonzero(unusual).tolist())
@@ -124,27 +128,28 @@ class Dictionary:
         head = _KEY_END.split(folded, 1)[0].encode(errors="replace")[:_KEY_BYTES]
         key = int.from_bytes(head.ljust(_KEY_BYTES, b"\0"))
         if key not in self._opened:
-            first = self._keys.searchsorted(np.uint64(key))
-            last = self._keys.searchsorted(np.uint64(key), "right")
-            self._register(self._order[first:last].tolist())
+            self._register(
+                self._order[bisect_left(self._keys, key) : bisect_right(self._keys, key)]
+            )
             self._opened.add(key)
         return [self._entry(index) for index in sorted(set(self._lines.get(folded, ())))]
 
     def __iter__(self) -> Iterator[Entry]:
         indices = range(len(self._starts) - 1)
-        return (self._entry(index) for index in indices if self._word(self._line(index)))
+        return (
+            self._entry(index) for index in indices if self._word(self._fields(self._line(index)))
+        )
 
     def _line(self, index: int) -> str:
         return self.data[self._starts[index] : self._starts[index + 1]].decode()
 
-    def _register(self, indices: list[int]) -> None:
+    def _register(self, indices: Iterable[int]) -> None:
         for index in indices:
-            if word := self._word(self._line(index)):
+            if word := self._word(self._fields(self._line(index))):
                 self._lines.setdefault(fold(word), []).append(index)
 
-    def _word(self, line: str) -> str:
+    def _word(self, fields: list[str]) -> str:
         """The word that a line defines, which is empty for a comment or a blank."""
-        fields = self._fields(line)
         if not fields or self._htk:
             return fields[0] if fields else ""
         word = fields[0]
@@ -173,7 +178,8 @@ class Dictionary:
 
     def _entry(self, index: int) -> Entry:
         line = self._line(index)
-        rest = self._fields(line)[1:]
+        fields = self._fields(line)
+        rest = fields[1:]
         if not self._htk and ("#" in line or ";" in line):
             rest = self._before_comment(rest)
         output = None
@@ -186,7 +192,7 @@ class Dictionary:
             self._check(numbers, index + 1)
         silence = SilenceColumns(*numbers[1:]) if len(numbers) > 1 else None
         probability = numbers[0] if numbers else 1.0
-        return Entry(self._word(line), tuple(rest), index + 1, output, probability, silence)
+        return Entry(self._word(fields), tuple(rest), index + 1, output, probability, silence)
 
     def _before_comment(self, fields: list[str]) -> list[str]:
         for place, field in enumerate(fields):

@@ -74,6 +74,8 @@ class Lexicon:
 
 def cheapest(pronunciations: Sequence[Pronunciation]) -> tuple[Pronunciation, ...]:
     """One pronunciation for each sequence of phones, in the order given."""
+    if len(pronunciations) == 1:
+        return tuple(pronunciations)
     best: dict[tuple[str, ...], Pronunciation] = {}
     for each in pronunciations:
         if each.phones not in best or each.cost < best[each.phones].cost:

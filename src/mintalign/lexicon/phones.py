@@ -1,6 +1,7 @@
 """From the phone names in a dictionary to those of a model."""
 
 import functools
+import operator
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -44,10 +45,10 @@ class PhoneSet:
         if not self._positional:
             return tuple(phones)
         marks = ["_S"] if len(phones) == 1 else ["_B", *["_I"] * (len(phones) - 2), "_E"]
-        return tuple(
-            marked if (marked := phone + mark) in self._names else phone
-            for phone, mark in zip(phones, marks, strict=True)
-        )
+        marked = tuple(map(operator.add, phones, marks))
+        if self.has_all(marked):
+            return marked
+        return tuple(name if name in self._names else name[:-2] for name in marked)
 
     def has_all(self, names: Iterable[str]) -> bool:
         return all(map(self._names.__contains__, names))
