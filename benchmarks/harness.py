@@ -82,6 +82,7 @@ def run(
     words = ["bash", "-o", "pipefail", "-c", command] if isinstance(command, str) else command
     path = os.pathsep.join(filter(None, [os.environ["PATH"], os.environ.get("KALDI_BIN")]))
     variables = {**os.environ, **_ONE_THREAD, "PATH": path, **(env or {})}
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     with tempfile.TemporaryFile() as log, tempfile.NamedTemporaryFile("r") as figures:
         began = time.perf_counter()
         # A child's peak memory starts from its parent's, so a small process starts the command.

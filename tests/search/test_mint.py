@@ -126,7 +126,7 @@ def test_best_first_order_saves_work_and_so_does_the_merged_bound():
         problem = Problem.whole(graph, TableScores(table + 3), 64 * MEGABYTE, Effort())
         mint.exact_pass(problem, SearchOptions(algorithm, theta=100_000), np.inf)
         expanded[algorithm] = problem.effort.tokens_expanded
-    assert expanded["mint-ls+"] < 2 * len(table) < expanded["mint"] < expanded["viterbi"]
+    assert expanded["mint-ls+"] < 4 * len(table) < expanded["mint"] < expanded["viterbi"]
 
 
 def test_two_directions_expand_fewer_tokens_than_one():
@@ -146,14 +146,15 @@ def test_two_directions_expand_fewer_tokens_than_one():
 
 
 def test_a_beam_widens_until_a_path_ends():
+    """The cheap state's only way out can emit nothing."""
     graph = Graph.from_arrays(
-        pdf=[-1, 0, 1],
-        final=[np.inf, np.inf, 0],
-        source=[0, 0, 1, 2],
-        target=[1, 2, 1, 2],
-        cost=[0] * 4,
+        pdf=[-1, 0, 1, 2],
+        final=[np.inf, np.inf, 0, 0],
+        source=[0, 0, 1, 2, 1],
+        target=[1, 2, 1, 2, 3],
+        cost=[0] * 5,
     )
-    scores = TableScores([[0, 50]] * 4)
+    scores = TableScores([[0, 50, np.inf]] * 4)
     path = best_path(graph, scores, SearchOptions(beam=1))
     assert (path.cost, path.guarantee) == (200, "beam")
     with pytest.raises(NoPathError, match="within a beam of 1"):

@@ -168,5 +168,5 @@ def _in_nats(total: Vector, origin: float) -> Vector:
 
 @inline_step
 def _chord_power(exponent: Vector) -> Vector:
-    """2 ** exponent with straight lines between whole exponents: the bits of a float are just so."""
+    """2 ** exponent with straight lines between whole exponents, as a float's bits run."""
     return simd.reinterpret(simd.convert(simd.multiply_add(exponent, 2.0**23, 127 * 2.0**23)))

@@ -37,9 +37,12 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> str:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a path to write, which takes the place of `path` only once it is whole."""
-    final = Path(path)
-    draft = final.with_name(f".{os.urandom(6).hex()}.part")
     try:
+        if Path(path).exists() and not Path(path).is_file():  # a device or a pipe
+            yield Path(path)
+            return
+        final = Path(os.path.realpath(path)) if Path(path).is_symlink() else Path(path)
+        draft = final.with_name(f".{os.urandom(6).hex()}.part")
         final.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft

@@ -69,7 +69,7 @@ def solve_between(
 
 
 class _Slicer:
-    """Ranks states so that no arc leads down. All paths between two then lie between their ranks."""
+    """Ranks states so that no arc leads down. A path then keeps between its ends' ranks."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
