@@ -43,6 +43,8 @@ def hvite(arguments: list[str]) -> int:
         raise MintalignError("HVite needs the model's macro files, each after -H")
     if "a" in call and call.text("w") == "":
         raise MintalignError("HVite takes either labels (-a) or networks (-w)")
+    if call.text("l") == "*" and "i" not in call:
+        raise MintalignError("-l '*' makes patterns for a master label file; name one with -i")
 
     from mintalign.cli.htk_recogniser import Recogniser
 

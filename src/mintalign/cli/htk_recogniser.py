@@ -3,8 +3,9 @@
 import logging
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
+from itertools import chain, starmap
 
 from mintalign.acoustic.htk_context import ModelNames, Switches
 from mintalign.acoustic.model import ENTRY, EXIT
@@ -72,10 +73,10 @@ class Recogniser:
         """Write the labels of every file that can be done, and return the exit status."""
         results = self._results(self._shared_network())
         if mlf := self._call.text("i"):
-            _write(mlf, MLF_HEADER + "\n" + "".join(format_entry(*result) for result in results))
+            _write(mlf, chain([MLF_HEADER + "\n"], starmap(format_entry, results)))
         else:
             for name, text in results:
-                _write(name, text)
+                _write(name, [text])
         return self._status
 
     def _shared_network(self) -> Expansion | None:
@@ -199,6 +200,6 @@ def _renamed(name: str, folder: str | None, extension: str) -> str:
     return f"{folder}{'/' if folder and not folder.endswith('/') else ''}{stem}.{extension}"
 
 
-def _write(path: str, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(encode(text))
+def _write(path: str, pieces: Iterable[str]) -> None:
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.writelines(map(encode, pieces))

@@ -74,8 +74,6 @@ def _front_end(loaded: HtkHmms, config: Config, source: Path, sample_rate: int |
     if front_end.dimension != loaded.mixtures.dimension:
         cause = f"gives {front_end.dimension} values a frame, but the model takes"
         raise InputError(source, f"{cause} {loaded.mixtures.dimension}")
-    if loaded.column_order is None:
-        return front_end
     assert isinstance(front_end.dynamics, Differences)
     dynamics = replace(front_end.dynamics, column_order=loaded.column_order)
     return replace(front_end, dynamics=dynamics)
