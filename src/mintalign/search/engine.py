@@ -30,6 +30,9 @@ NO_RECORDS = 2**40
 
 _TOKENS_A_CALL = 5_000_000
 _FIRST_RECORDS_A_FRAME = 48
+# With more tokens a frame than this, finding stretches again costs less than keeping records.
+_CROWDED = 2000
+_FIRST_STRIDE = 512
 _NO_SURVIVORS = np.zeros(0, np.int32)
 
 
@@ -137,16 +140,15 @@ class Run:
 
     def make_room(self, records: int) -> None:
         """Grow the trail while the budget allows, then drop dead records, then thin the live."""
-        size, length = len(self.search.trail), self.problem.last - self.problem.first
+        size = len(self.search.trail)
         if size <= self._most_records:
             size = min(4 * size, self._most_records + 1)
         else:
+            frames = self.control["frame"] - self.problem.first + 1
+            if self.control["stride"] == 1 and self.control["expanded"] > _CROWDED * frames:
+                self._thin()
             self._collect()
-            may_thin = self._plan.beam == np.inf  # a beam cannot be made to find a stretch again
-            while may_thin and 2 * self.control["trail_size"] > size:
-                if 2 * self.control["stride"] >= length:
-                    break
-                self.control["stride"] *= 2
+            while 2 * self.control["trail_size"] > size and self._thin():
                 self._collect()
         used = int(self.control["trail_size"])
         size = max(size, used + used // 2 + records)
@@ -154,6 +156,15 @@ class Run:
             grown = np.empty(size, trail.RECORD)
             grown[:used] = self.search.trail[:used]
             self.search = self.search._replace(trail=grown)
+
+    def _thin(self) -> bool:
+        """Keep fewer waypoints, down to one. A beam keeps all, as it cannot retrace a stretch."""
+        stride, length = int(self.control["stride"]), self.problem.last - self.problem.first
+        wider = min(_FIRST_STRIDE, (length + 1) // 2) if stride == 1 else 2 * stride
+        if self._plan.beam < np.inf or not stride < wider < length:
+            return False
+        self.control["stride"] = wider
+        return True
 
     def _collect(self) -> None:
         search, used = self.search, int(self.control["trail_size"])
