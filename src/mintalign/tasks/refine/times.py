@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mintalign.arrays import Doubles, Floats, Ints
+from mintalign.arrays import Bools, Doubles, Floats, Ints
 from mintalign.features.front_end import FrontEnd
 from mintalign.lexicon.phones import bare_phone, without_stress
 from mintalign.results import Seconds
@@ -78,7 +78,7 @@ def _sound(phone: str) -> str:
     return without_stress(bare_phone(phone))
 
 
-def _without_dropped(pdfs: Ints, edges: Ints, is_kept: np.ndarray) -> Ints:
+def _without_dropped(pdfs: Ints, edges: Ints, is_kept: Bools) -> Ints:
     """The state before a pause that is too short takes its frames, for a start."""
     dropped = np.flatnonzero(~is_kept).tolist()
     pdfs = pdfs.copy() if dropped else pdfs
@@ -112,9 +112,9 @@ def _chain(boundaries: Ints, sounds: Ints, pdfs: Ints) -> Chain:
 
 def _heard(statics: Floats, front_end: FrontEnd) -> Floats:
     """The background stands in for digital silence."""
-    is_silent = np.isnan(statics[:, :1])
+    is_silent = np.isnan(statics[:, 0])
     if is_silent.any():
-        statics = np.where(is_silent, front_end.statistics(statics).background, statics)
+        statics = np.where(is_silent[:, None], front_end.statistics(statics).background, statics)
     return np.ascontiguousarray(statics, np.float32)
 
 
