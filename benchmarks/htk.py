@@ -13,7 +13,7 @@ from benchmarks.harness import MINTALIGN, Inputs, Row, Usage, needed, run
 from benchmarks.kaldi_alignments import clips_in
 from mintalign.formats.htk.labels import read_mlf
 from mintalign.formats.htk.names import quote
-from mintalign.formats.htk.parameters import read_parameters
+from mintalign.formats.htk.parameters import join_parameters, read_parameters, write_parameters
 
 _SECONDS = 600
 _RATE = 16000
@@ -34,7 +34,7 @@ class _Model:
     def __init__(self, inputs: Inputs, name: str, files: list[str], edge: str) -> None:
         self.folder, self.scratch, self.edge = inputs.shared / "htk" / name, inputs.scratch, edge
         self.title, self.files = ("P2FA" if "p2fa" in name else "Prosodylab"), files
-        self.repeats = 1 if inputs.quick else _REPEATS
+        self.is_quick = inputs.quick
 
     def rows(self) -> Iterator[Row]:
         is_p2fa = self.title == "P2FA"
@@ -53,13 +53,24 @@ class _Model:
         command = *MINTALIGN, "align", "corpus", "-o", "out", "--overwrite", "--jobs", "1", *model
         work = "`align`, audio to TextGrids, P2FA, 10 minutes"
         yield Row(work, "HCopy, and HVite at `-t 250`", self._least(command), coding[1] + theirs)
+        if not self.is_quick:
+            yield self._one_long_recording()
         for work, files in ("10 minutes", self.files), ("one sentence", self.files[:1]):
             both = [self._hvite(w, files, "-t", "250", dictionary="dict") for w in ("ours", "htk")]
             work = f"HVite shim, exact, P2FA, {work}, all of CMUdict"
             yield Row(work, "HVite at `-t 250`", *both, None, self._labels())
 
+    def _one_long_recording(self) -> Row:
+        parts = [read_parameters(self.scratch / f"{name}.htk") for name in self.files]
+        write_parameters(self.scratch / "long.htk", join_parameters(parts, "long.htk"))
+        texts = ((self.scratch / f"corpus/{name}.txt").read_text() for name in self.files)
+        (self.scratch / "long.lab").write_text("\nsp\n".join(" ".join(texts).split()) + "\n")
+        both = [self._hvite(whose, ["long"], "-t", "250") for whose in ("ours", "htk")]
+        work = "HVite shim, exact, P2FA, 10 minutes as one recording"
+        return Row(work, "HVite at `-t 250`", *both, None, self._labels())
+
     def _least(self, command: Sequence[str | Path]) -> Usage:
-        runs = [run(command, cwd=self.scratch) for _ in range(self.repeats)]
+        runs = [run(command, cwd=self.scratch) for _ in range(1 if self.is_quick else _REPEATS)]
         return min(runs, key=lambda usage: usage.cpu)
 
     def _program(self, whose: str, name: str) -> list[str | Path]:

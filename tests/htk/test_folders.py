@@ -140,3 +140,19 @@ def test_plain_text_gives_hvites_words_on_the_audios_clock(name, configs, hmm_li
             assert ours.text == theirs.text
             errors += [ours.start - theirs.start * stretch, ours.end - theirs.end * stretch]
     assert np.mean(abs(np.array(errors) - half_overlap) < 0.001) > 0.8
+
+
+def test_front_end_gathers_the_energies_for_their_stream(tmp_path):
+    streams = "".join(
+        f"<Stream> {stream} <Mean> {width} {'0 ' * width} <Variance> {width} {'1 ' * width}"
+        for stream, width in ((1, 36), (2, 3))
+    )
+    (tmp_path / "hmmdefs").write_text(
+        f'~o <StreamInfo> 2 36 3 <MFCC_0_D_A> ~h "sil" <BeginHMM> <NumStates> 3 <State> 2 {streams}'
+        "<TransP> 3 0 1 0 0 .5 .5 0 0 0 <EndHMM>"
+    )
+    folder = shared("htk/prosodylab-fr")
+    model = load_model(tmp_path, configs=[folder / "hcopy.cfg"], sample_rate=16000)
+    features = model.front_end.features(open_audio(folder / "wav/confre.wav"))
+    expected = read_parameters(folder / "expected/feat/confre.htk").frames
+    np.testing.assert_allclose(features[:, 36:], expected[:, [12, 25, 38]], atol=0.01)
