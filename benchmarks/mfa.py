@@ -12,6 +12,10 @@ import numpy as np
 from benchmarks.harness import MINTALIGN, Inputs, Row, Usage, needed, run
 from benchmarks.kaldi_alignments import clips_in, write_data
 from mintalign.formats.outputs import read_alignments
+from mintalign.tasks.align import Aligner
+from mintalign.tasks.corpus.find import find_corpus
+from mintalign.tasks.corpus.pool import Workers
+from mintalign.tasks.corpus.run import run_corpus
 
 _HERE = Path(__file__).resolve().parent
 _EXAMPLE = _HERE.parent / "data/example.wav", _HERE.parent / "data/example.txt"
@@ -74,7 +78,9 @@ class English:
     def agreement(self) -> Row:
         data, _ = self._kaldi(self.inputs.sample, "wide", _WIDE_BEAM)
         theirs = _table(data / "trans"), _table(data / "ali")
-        found = _compared(self.inputs, self.options, *theirs)
+        found = _compared(
+            self.inputs.sample, Aligner(self.archive, self.dictionary, plain=True), *theirs
+        )
         return Row("fMLLR, MFA English", f"Kaldi's programs at beam {_WIDE_BEAM}", agreement=found)
 
     def _mfa(self, *arguments: str | Path) -> Usage:
@@ -113,7 +119,7 @@ def tri3b_agreement(inputs: Inputs) -> Row:
         cwd=work,
     )
     theirs = _table(work / "ali/trans.1"), _table(work / "ali/ali.1.gz")
-    found = _compared(inputs, ("--model", model, "--dict", lang), *theirs)
+    found = _compared(inputs.sample, Aligner(model, lang, plain=True), *theirs)
     return Row("fMLLR, tri3b", f"steps/align_fmllr.sh at beam {_WIDE_BEAM}", agreement=found)
 
 
@@ -127,18 +133,16 @@ def _table(path: Path) -> dict[str, np.ndarray]:
         return dict(kaldiio.load_ark(file))
 
 
-def _compared(inputs: Inputs, options: tuple, transforms: dict, alignments: dict) -> str:
-    data, output = inputs.scratch / "data", inputs.scratch / f"ali_{options[1].stem}"
-    data.mkdir(exist_ok=True)
-    clips = clips_in(inputs.sample)
-    for file, field in (("wav.scp", "audio"), ("utt2spk", "speaker"), ("text", "text")):
-        lines = (f"{clip.name} {getattr(clip, field)}".strip() + "\n" for clip in clips)
-        (data / file).write_text("".join(lines))
-    _align(data, output, *options, "--plain", "--format", "kaldi")
-    ours = _table(output / "ali.1.gz")
-    same = np.concatenate([ours[name] == ids for name, ids in alignments.items()]).mean()
-    ours = _table(output / "trans.1")
-    errors = [np.abs(ours[speaker] - matrix).max() for speaker, matrix in transforms.items()]
+def _compared(corpus: Path, aligner: Aligner, transforms: dict, alignments: dict) -> str:
+    outcomes = run_corpus(find_corpus(corpus, transcribed=True), aligner, Workers(1))
+    ours = {Path(outcome.name).name: outcome for outcome in outcomes}
+    matches = [ours[name].result.transition_ids == ids for name, ids in alignments.items()]
+    same = np.concatenate(matches).mean()
+    mine = {Path(outcome.name).parent.name: outcome.transform for outcome in ours.values()}
+    errors = [
+        np.abs((np.eye(*matrix.shape) if mine[speaker] is None else mine[speaker]) - matrix).max()
+        for speaker, matrix in transforms.items()
+    ]
     return (
         f"{same:.3%} of frames in {len(alignments)} files; {len(errors)} transforms differ by "
         f"{np.median(errors):.0e} (median) and {max(errors):.0e} (most)"

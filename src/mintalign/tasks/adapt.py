@@ -4,21 +4,27 @@ The first pass aligns with `model.acoustic.unadapted`. `gather` turns each recor
 into statistics, a speaker's statistics add up to one transform, and `adapted` applies it.
 """
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from mintalign.acoustic.fmllr import FmllrStatistics, accumulate, apply_transform
 from mintalign.acoustic.mixtures import Mixtures
-from mintalign.arrays import Floats, Ints
+from mintalign.arrays import Bools, Floats, Ints
 from mintalign.lexicon.phones import bare_phone
 from mintalign.loading.model import Model
 
 _OTHER_PAUSES = "sp", "silB", "silE"
+_speech_pdfs: WeakKeyDictionary[Model, Bools] = WeakKeyDictionary()
 
 
 def gather(model: Model, features: Floats, pdfs: Ints) -> FmllrStatistics:
     """The statistics of the frames of speech. Pauses, noise and gaps say nothing of a speaker."""
     acoustic = model.acoustic
-    is_speech = (pdfs >= 0) & (pdfs < acoustic.mixtures.pdf_count) & ~np.isin(pdfs, _silent(model))
+    count = acoustic.mixtures.pdf_count
+    if model not in _speech_pdfs:
+        _speech_pdfs[model] = np.isin(np.arange(count), _silent(model), invert=True)
+    is_speech = (pdfs >= 0) & (pdfs < count) & _speech_pdfs[model].take(pdfs, mode="clip")
     guide = acoustic.unadapted or acoustic.mixtures
     return accumulate(acoustic.mixtures, guide, features[is_speech], pdfs[is_speech])
 
