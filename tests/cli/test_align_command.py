@@ -125,6 +125,13 @@ def test_encoding_and_channel(tmp_path, clean):
     assert aligned("a.wav", "--channel", 2, "--encoding", "utf-16")["words"] == clean["words"]
 
 
+def test_times_in_front_of_the_text_are_not_words(tmp_path, clean):
+    (tmp_path / "timit.txt").write_text(f"0 47840 {TEXT}\n")
+    labels = (f"{n * 9000} {n * 9000 + 9000} {word}\n" for n, word in enumerate(TEXT.split()))
+    (tmp_path / "htk.lab").write_text("".join(labels))
+    assert aligned(EXAMPLE, "timit.txt") == aligned(EXAMPLE, "htk.lab") == clean
+
+
 def test_the_wrong_transcript_shows_in_the_status(tmp_path):
     record(tmp_path / "a.wav", text="Purple giraffes rarely enjoy cooking cabbage soup")
     done = call("align", "a.wav", "-o", "a.json", status=3)

@@ -7,11 +7,17 @@ import unicodedata
 
 import pytest
 from commands import EXAMPLE, TEXT, call, contents, make_corpus, mintalign, record
+from fuzzing import fuzz
 from support import kaldi, shared
 
 from mintalign.features.front_end import FrontEnd
-from mintalign.tasks.corpus import run
-from mintalign.tasks.corpus.saving import JOURNAL, REPORT, UNKNOWN_WORDS
+from mintalign.formats.outputs import FORMATS
+from mintalign.tasks.align import Aligner
+from mintalign.tasks.corpus import run, saving
+from mintalign.tasks.corpus.find import find_corpus
+from mintalign.tasks.corpus.journal import JOURNAL
+from mintalign.tasks.corpus.pool import Workers
+from mintalign.tasks.corpus.saving import REPORT, UNKNOWN_WORDS
 
 
 @pytest.fixture(autouse=True)
@@ -173,6 +179,26 @@ def test_files_of_others_and_edited_ones_are_kept(tmp_path, corpus):
     assert report(tmp_path / "out")["ann/001"]["status"] == "kept"
     align("--overwrite")
     assert theirs.read_text().startswith("File type")
+
+
+def test_our_files_stay_ours_whichever_command_wrote_them(tmp_path, corpus):
+    align()
+    align("--plain", source="corpus/ann/000.wav", output="out/ann/000.TextGrid")
+    align("--plain", source="corpus/bertha", output="out/bertha")
+    align()
+    align(output="fresh")
+    assert results(tmp_path / "fresh").items() <= results(tmp_path / "out").items()
+
+
+def test_a_damaged_journal_is_harmless(tmp_path, corpus):
+    align()
+    task, seed = Aligner(), (tmp_path / "out" / JOURNAL).read_bytes()
+    everything = saving.Run(find_corpus("corpus", transcribed=True), task, Workers(1))
+
+    def resume(_):
+        assert len(list(saving.save_to_folder(everything, "out", FORMATS["textgrid"]))) == 5
+
+    fuzz(resume, seed, 5, name=tmp_path / "out" / JOURNAL, seconds=20)
 
 
 def test_the_list_of_unknown_words_survives_being_used_and_corrected(tmp_path, corpus):

@@ -72,9 +72,10 @@ def command(
     from mintalign.tasks.align import Aligner
     from mintalign.tasks.corpus.find import find_corpus
 
-    # An alignment directory must count the very frames that training will read.
-    if output.format == options.KALDI_FORMAT and (audio / "feats.scp").is_file():
-        reading["stored_features"] = True
+    if output.format == options.KALDI_FORMAT:
+        # Training needs the very frames that it will read, and a transition id for each of them.
+        reading["stored_features"] |= (audio / "feats.scp").is_file()
+        verbatim = True
     corpus = find_corpus(audio, transcript, transcribed=True, encoding=encoding, **reading)
     loaded = model.load()
     lexicon = load_lexicon(dictionaries, loaded, encoding=encoding)

@@ -99,8 +99,10 @@ def _read_item(record: dict[str, Any]) -> dict[str, Any]:
     start, end = seconds(record["start"]), seconds(record["end"])
     if end < start:
         raise ValueError(f"the interval at {start} s is reversed")
+    if not isinstance(record["text"], str):
+        raise ValueError(f"the interval at {start} s has no text")
     return {
-        "text": str(record["text"]),
+        "text": record["text"],
         "start": start,
         "end": end,
         "score": float(record.get("score") or 0),

@@ -195,7 +195,7 @@ def _praat_text(path: PathLike, encoding: str) -> str:
     if head == b"ooBinaryFile":
         raise InputError(path, "is a binary TextGrid; save it from Praat as a text file")
     wide = head.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE))
-    text = read_text(path, "utf-16" if wide else encoding).strip()
+    text = read_text(path, "utf-16" if wide else encoding).replace("\xa0", " ").strip()
     if not re.match(r'File type ?= ?"ooTextFile[^\n]*\s+(Object class ?= ?)?"TextGrid"', text):
         raise InputError(path, "is not a TextGrid")
     # praatio finds the header's fields by line number.

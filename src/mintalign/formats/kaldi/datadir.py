@@ -1,5 +1,6 @@
 """Kaldi's data directories: wav.scp, segments, text, utt2spk, feats.scp and cmvn.scp."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,9 +37,13 @@ def read_data_directory(
     def table(name: str) -> dict[str, str]:
         return {key: value for key, value, _ in _entries(folder / name, encoding)}
 
-    sources = table("feats.scp" if features else "wav.scp")
+    def script(name: str) -> dict[str, str]:
+        """Kaldi gives the system a path's bytes, whatever the locale."""
+        return {key: os.fsdecode(value.encode()) for key, value in table(name).items()}
+
+    sources = script("feats.scp" if features else "wav.scp")
     texts = table("text") if transcribed else {}
-    cmvn = table("cmvn.scp") if features and (folder / "cmvn.scp").exists() else None
+    cmvn = script("cmvn.scp") if features and (folder / "cmvn.scp").exists() else None
     if not features and (folder / "segments").exists():
         spans = dict(_segments(folder / "segments", encoding))
     else:

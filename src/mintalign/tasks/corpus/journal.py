@@ -5,6 +5,7 @@ its file is put in place and names the file's previous contents too, so a run ma
 moment. Only appending and renaming are needed, which work on every cluster's file system.
 """
 
+import functools
 import hashlib
 import json
 import os
@@ -17,6 +18,7 @@ from typing import IO, Any
 from mintalign.errors import InputError
 from mintalign.formats.files import PathLike, replacing
 
+JOURNAL = ".mintalign-journal"  # in a folder of results
 NOTHING = ""  # the digest of a missing or empty file, where nothing can be lost
 
 
@@ -25,18 +27,12 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._offsets: dict[str, int] = {}
         with self._writing():
             path.parent.mkdir(parents=True, exist_ok=True)
             self._file = path.open("a+b", buffering=0)
-        with path.open("rb") as lines:
-            offset, line = 0, b"\n"
-            for line in lines:
-                with suppress(ValueError, TypeError, KeyError, RecursionError):
-                    self._offsets[str(json.loads(line)["key"])] = offset
-                offset += len(line)
-        if not line.endswith(b"\n"):  # cut short by a full disk
-            with self._writing():
+            self._offsets = {entry["key"]: offset for offset, entry in _entries(path)}
+            self._file.seek(max(self._file.tell() - 1, 0))
+            if self._file.read() not in (b"", b"\n"):  # cut short by a full disk
                 self._file.write(b"\n")
 
     def get(self, key: str) -> dict[str, Any]:
@@ -53,7 +49,17 @@ class Journal:
 
     def is_ours(self, key: str, digest: str) -> bool:
         """Whether a file with this digest may be replaced."""
-        return digest == NOTHING or digest in self.get(key).get("digests", ())
+        if digest == NOTHING or digest in self.get(key).get("digests", ()):
+            return True
+        # An earlier run may have written it alone, or as part of a folder further up.
+        file = (self._path.parent / key).resolve()
+        places = {above / JOURNAL: file.relative_to(above).as_posix() for above in file.parents}
+        places[_private_journal(os.fspath(file))] = os.fspath(file)
+        return any(
+            (own_key, digest) in _written(place, place.stat().st_mtime_ns)
+            for place, own_key in places.items()
+            if os.access(place, os.R_OK) and not place.samefile(self._path)
+        )
 
     def tidy(self) -> None:
         """Put the lines in order, and drop those that no longer count."""
@@ -77,6 +83,25 @@ class Journal:
             yield
         except OSError as error:
             raise InputError(self._path.parent, f"cannot be written: {error.strerror}") from error
+
+
+def _entries(journal: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each sound line's offset and contents."""
+    offset = 0
+    with journal.open("rb") as lines:
+        for line in lines:
+            with suppress(ValueError, RecursionError):
+                match entry := json.loads(line):
+                    case {"key": str(), "digests": [str(), *_]}:
+                        yield offset, entry
+            offset += len(line)
+
+
+@functools.lru_cache(maxsize=4)
+def _written(journal: Path, _changed_at: int) -> set[tuple[str, str]]:
+    return {
+        (entry["key"], str(each)) for _, entry in _entries(journal) for each in entry["digests"]
+    }
 
 
 def digest_of(chunks: Iterable[bytes | memoryview]) -> str:
@@ -134,19 +159,18 @@ def is_device(path: PathLike) -> bool:
 
 @contextmanager
 def _own_file(path: Path, overwrite: bool) -> Iterator[IO[bytes]]:
-    target = path.resolve() if path.is_symlink() else path
-    key = os.fspath(target.resolve())
+    key = os.fspath(path.resolve())
     with closing(Journal(_private_journal(key))) as journal:
 
         def replaceable() -> str:
-            if journal.is_ours(key, digest := file_digest(target)):
+            if journal.is_ours(key, digest := file_digest(path)):
                 return digest
             if not overwrite:
                 raise not_ours(path)
             return NOTHING
 
         replaceable()
-        with replacing(target) as draft:
+        with replacing(path) as draft:
             with draft.open("wb") as stream:
                 yield stream
             journal.put(key, digests=[file_digest(draft), replaceable()])

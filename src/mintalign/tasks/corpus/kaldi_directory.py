@@ -9,10 +9,10 @@ from mintalign.formats.files import PathLike
 from mintalign.formats.kaldi.alignment_directory import write_alignment_directory
 from mintalign.formats.kaldi.shelf import Shelf
 from mintalign.results import Alignment
-from mintalign.tasks.corpus.journal import Journal, file_digest, not_ours
+from mintalign.tasks.corpus.journal import JOURNAL, Journal, file_digest, not_ours
 from mintalign.tasks.corpus.recordings import DataEntry, Recording
 from mintalign.tasks.corpus.report import Row, Rows, row_of
-from mintalign.tasks.corpus.saving import JOURNAL, Run, row_for
+from mintalign.tasks.corpus.saving import Run, row_for
 
 
 def save_to_alignment_directory(run: Run, folder: PathLike) -> Rows:
@@ -51,8 +51,8 @@ def save_to_alignment_directory(run: Run, folder: PathLike) -> Rows:
 
 
 def _labelled(recording: Recording, alignment: Alignment) -> tuple[Row, Ints]:
-    if alignment.transition_ids is None:
-        raise MintalignError("its alignment has no transition ids")
+    if alignment.transition_ids is None or not alignment.transition_ids.all():
+        raise MintalignError("some frames have no transition id; align it verbatim")
     return row_of(recording.name, alignment), alignment.transition_ids
 
 

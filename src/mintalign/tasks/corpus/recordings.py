@@ -22,6 +22,7 @@ from mintalign.tasks.corpus.turns import TIMED_SUFFIXES, read_timed_transcript
 
 _BYTES_A_SECOND = 20_000  # of 16 kHz FLAC, and near enough for other audio to size a batch
 _USUAL_LENGTH = 6.0
+_TIMED_LINE = re.compile(r"\d+\s+\d{4,}\s+(\S.*)")
 _changing_folder = threading.Lock()
 
 
@@ -77,12 +78,7 @@ class AudioFile:
         return read_timed_transcript(self.transcript, self.origin.encoding)
 
     def text(self) -> str:
-        if self.transcript is None:
-            return ""
-        text = read_text(self.transcript, self.origin.encoding)
-        if not text.strip():
-            raise InputError(self.transcript, "is empty")
-        return text
+        return _plain_transcript(self.transcript, self.origin) if self.transcript else ""
 
     def audio(self) -> Audio:
         return open_audio(self.label, channel=self.origin.channel)
@@ -179,6 +175,18 @@ class Corpus:
 
     def __len__(self) -> int:
         return sum(len(speaker.recordings) for speaker in self.speakers)
+
+
+@functools.lru_cache(maxsize=1)  # a pipe can be read only once, and adaptation takes two passes
+def _plain_transcript(path: str, origin: Origin) -> str:
+    text = read_text(path, origin.encoding).strip()
+    if not text:
+        raise InputError(path, "is empty")
+    # TIMIT's transcripts and HTK's label files start each line with two times, the first of all 0.
+    lines = [_TIMED_LINE.fullmatch(line.strip()) for line in text.split("\n") if line.strip()]
+    if text.split(None, 1)[0] == "0" and all(lines):
+        return "\n".join(line[1] for line in lines if line)
+    return text
 
 
 @functools.lru_cache(maxsize=1)  # a recording's segments follow one another

@@ -17,6 +17,7 @@ from mintalign.formats.files import PathLike, replacing
 from mintalign.formats.outputs import Format
 from mintalign.results import Alignment
 from mintalign.tasks.corpus.journal import (
+    JOURNAL,
     NOTHING,
     Abandon,
     Journal,
@@ -33,7 +34,6 @@ from mintalign.tasks.corpus.speech import Task, shortened
 
 REPORT = "mintalign-report.tsv"
 UNKNOWN_WORDS = "mintalign-unknown.dict"
-JOURNAL = ".mintalign-journal"
 
 _UNSAFE_IN_A_NAME = re.compile(r'^\.|[%/\\:*?"<>|\x00-\x1f]')
 _LONGEST_NAME = 255  # bytes, on every usual file system
