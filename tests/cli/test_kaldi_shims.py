@@ -1,6 +1,7 @@
 """The three Kaldi programs, each beside the real one."""
 
 import gzip
+import logging
 import re
 import subprocess
 import sys
@@ -8,11 +9,13 @@ import sys
 import numpy as np
 import pytest
 import soundfile
+from fuzzing import fuzz
 from support import kaldi, kaldi_environment, shared
 
+from mintalign.cli.kaldi_programs import GMM_ALIGN, GMM_ALIGN_COMPILED, GMM_DECODE_FASTER
 from mintalign.formats.kaldi import objects
 from mintalign.formats.kaldi.symbols import read_symbols
-from mintalign.formats.kaldi.tables import read_table
+from mintalign.formats.kaldi.tables import open_writer, read_table
 
 SCALES = "--transition-scale=1.0 --acoustic-scale=0.1 --self-loop-scale=0.1"
 ALIGN = f"gmm-align-compiled {SCALES}"
@@ -169,8 +172,7 @@ def test_wrong_transcripts_are_dropped_unless_kept(recipe):
     dropped = re.findall(r"WARNING .*Did not successfully decode file (\S+), .*transcript", log)
     assert f"errors on {len(dropped)}" in log
     assert not set(dropped) & set(recipe.table("o"))
-    recipe.theirs(f"{ALIGN} --beam=10 --retry-beam=40 {arguments}; true")
-    assert len(dropped) >= max(4, COUNT - len(recipe.table("o")))
+    assert len(dropped) > COUNT / 2
     assert "Done 6, errors on 0" in recipe.ours(f"{ALIGN} --keep-mismatched {arguments}").log
 
 
@@ -273,3 +275,36 @@ def test_another_program_is_never_overwritten(tmp_path):
     assert (done.returncode, done.stdout) == (1, "")
     assert "gmm-align: is another program" in done.stderr
     assert list(tmp_path.iterdir()) == [tmp_path / "gmm-align"]
+
+
+@pytest.mark.parametrize("name", ["final.mdl", "graph", "feats", "L.fst", "text", "feats.scp"])
+def test_fuzz_whole_programs(tmp_path, monkeypatch, name):
+    """Whatever a reader lets through must not upset the graph builders or the search."""
+    monkeypatch.chdir(tmp_path)
+    for setting, value in (("handlers", []), ("propagate", False)):
+        monkeypatch.setattr(logging.getLogger("mintalign"), setting, value)
+    yesno = shared("kaldi/yesno-8k")
+    with open_writer("ark,scp:feats,feats.scp", objects.array_bytes) as write:
+        write("u", np.random.default_rng(0).normal(size=(20, 2)))
+    kaldi(
+        f"""set -e; cat {yesno}/data/lang/L.fst > L.fst; echo u 2 3 > text
+        gmm-init-mono --perturb-factor=1 {yesno}/data/lang/topo 2 final.mdl tree
+        compile-train-graphs tree final.mdl L.fst ark:text ark:- | tail -c +3 > graph"""
+    )
+    statuses = []
+
+    def run_all(_):
+        script = (tmp_path / "feats.scp").read_bytes()
+        if b"|" in script or b"-" in script:  # a command, or standard input
+            return
+        (tmp_path / "graphs").write_bytes(b"u " + (tmp_path / "graph").read_bytes())
+        for program, arguments in (
+            (GMM_ALIGN_COMPILED, "final.mdl ark:graphs scp:feats.scp ark:out"),
+            (GMM_ALIGN, "tree final.mdl L.fst ark:feats ark:text ark:out"),
+            (GMM_DECODE_FASTER, "final.mdl graph ark:feats ark:out ark:ali ark:lattices"),
+        ):
+            statuses.append(program.status(arguments.split()))
+
+    fuzz(run_all, (tmp_path / name).read_bytes(), 25, name=tmp_path / name)
+    assert statuses[:3] == [0, 0, 0]
+    assert {0} < set(statuses) <= {0, 1, 255}

@@ -82,7 +82,7 @@ def test_what_we_write_is_what_kaldi_writes(tmp_path, flag):
 
 
 def test_text_lists_from_windows(tmp_path):
-    (tmp_path / "w.txt").write_bytes(b"\xef\xbb\xbfa\t1 20 300 \r\n\r\nb\r\nc -4\r\n")
+    (tmp_path / "w.txt").write_bytes(b"\xef\xbb\xbfa\t1 20 300 \r\n\r\nb\rc -4\r\n")
     assert lists("ark:w.txt") == lists("ark:i.txt") == LISTS
 
 

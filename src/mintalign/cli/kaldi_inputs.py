@@ -13,6 +13,8 @@ from mintalign.errors import InputError, MintalignError
 from mintalign.formats.kaldi.model import GmmModel, parse_gmm_model
 from mintalign.formats.kaldi.streams import read_input
 
+_LARGEST_FEATURE = 1e12  # its square must fit single precision with room to spare
+
 
 class ScaledModel(NamedTuple):
     stored: GmmModel
@@ -34,8 +36,8 @@ class ScaledModel(NamedTuple):
                 f"{key} has {features.shape[1]} features a frame, but {self.stored.source} takes "
                 f"{self.mixtures.dimension}; are deltas or a transform missing, or one too many?",
             )
-        if not np.isfinite(features).all():
-            raise InputError(source, f"{key} has a feature that is NaN or infinite")
+        if not np.abs(features).max() < _LARGEST_FEATURE:
+            raise InputError(source, f"{key} has a feature that is NaN, infinite or far too large")
         return GmmScores(self.mixtures, features, self.scale)
 
 

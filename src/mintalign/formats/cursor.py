@@ -11,6 +11,7 @@ from mintalign.errors import InputError
 from mintalign.formats.files import PathLike
 
 _LONGEST_WORD = 4096
+_LINE_END = re.compile(rb"\r\n?|\n")
 _WORD = re.compile(rb"\s*(\S{1,%d})(\s?)" % _LONGEST_WORD)
 
 
@@ -110,7 +111,7 @@ class Cursor:
         return self.take(len(self.data) - self.position)
 
     def line(self) -> bytes:
-        line = self.until(b"\n")
+        line = self.until(_LINE_END)
         return self.rest() if line is None else line
 
 

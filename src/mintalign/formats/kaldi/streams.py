@@ -111,7 +111,7 @@ def _output_stream(name: str, stack: ExitStack) -> IO[bytes]:
     if name.startswith("|"):
         return stack.enter_context(_command_input(name))
     path = Path(name)
-    if not path.is_symlink() and (path.is_file() or not path.exists()):  # else such as /dev/null
+    if not path.is_symlink():  # /dev/stdout is a link, and may lead to a file that is open
         path = stack.enter_context(replacing(path))
     return stack.enter_context(_closing(path.open("wb")))
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 from mintalign.formats.kaldi.reader import Reader
 
 NO_PDF = -1
+_LARGEST_HMM = 2000  # states and arcs; many phones may share one, so the work multiplies
 
 
 class State(NamedTuple):
@@ -24,13 +25,15 @@ def next_topology(reader: Reader) -> Topology:
     topology = _binary_topology(reader) if reader.is_binary else _text_topology(reader)
     shapes = {id(states): states for states in topology.values()}.values()
     if not topology or min(topology) < 1 or not all(map(_is_sound, shapes)):
-        raise reader.cursor.error("is damaged: its topology does not describe HMMs")
+        cause = f"has a damaged topology, or an HMM of over {_LARGEST_HMM} states and arcs"
+        raise reader.cursor.error(cause)
     return topology
 
 
 def _is_sound(states: tuple[State, ...]) -> bool:
     return (
         len(states) > 1
+        and sum(1 + len(state.targets) for state in states) <= _LARGEST_HMM
         and states[-1] == State(NO_PDF, NO_PDF, ())
         and all(0 <= target < len(states) for state in states for target in state.targets)
         and all(min(state[:2]) >= 0 or state[:2] == (NO_PDF, NO_PDF) for state in states)
