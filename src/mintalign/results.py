@@ -45,8 +45,9 @@ class Alignment:
     """The words of one recording, in order. Time that no word covers is a pause.
 
     `cost` is the best path's total: scaled acoustic, transition, pronunciation and language costs.
-    `states` holds the pdf of each frame, and `transition_ids` its Kaldi transition id.
-    `unknown` lists the words that the dictionary lacks, each with the phones that stood in.
+    `states` holds the pdf of each frame, and `transition_ids` its Kaldi transition id; in a
+    gap they are -1 and 0. `unknown` lists the words that the dictionary lacks, each with the
+    phones that stood in.
     """
 
     words: tuple[Word, ...]

@@ -1,44 +1,34 @@
 """Forced alignment: when each word and phone of a transcript is spoken."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mintalign.acoustic.mixtures import Mixtures
 from mintalign.acoustic.scores import Frames, GmmScores
 from mintalign.errors import MintalignError, NoPathError
-from mintalign.formats.audio import Audio, array_audio, open_audio
+from mintalign.formats.audio import Audio
 from mintalign.formats.files import PathLike
-from mintalign.graph.builder import Expansion, GraphBuilder
-from mintalign.graph.trace import trace
-from mintalign.graph.transcript import transcript_network
 from mintalign.lexicon.lexicon import Lexicon
 from mintalign.lexicon.tokens import Token, Tokeniser
 from mintalign.lexicon.unknown import unknown_pronunciations
 from mintalign.loading.lexicon import load_lexicon
 from mintalign.loading.model import Model, load_model
-from mintalign.results import Alignment, Seconds
-from mintalign.search.best_path import best_path
+from mintalign.results import Alignment
 from mintalign.search.options import SearchOptions
-from mintalign.tasks.timing import boundary_times, said_tokens, timed_words
-from mintalign.tasks.utterance import Progress, Speech, Utterance, features_of
+from mintalign.tasks.confidence import MISMATCH_BELOW, confidences_of
+from mintalign.tasks.matching import Job, Match, Matcher
+from mintalign.tasks.refine.times import refined_times
+from mintalign.tasks.timing import boundary_times, timed_words
+from mintalign.tasks.utterance import Progress, Speech, Utterance, features_of, opened_audio
 
 if TYPE_CHECKING:
     from mintalign.acoustic.fmllr import FmllrStatistics
 
-_FIRST_PASS_BEAM = 16.0
+_FIRST_PASS_BEAM = 12.0
 _FRAMES_GATHERED_AT_ONCE = 1 << 16
-
-
-class Script(NamedTuple):
-    """A transcript's tokens and their graph."""
-
-    tokens: list[Token]
-    expansion: Expansion
 
 
 class Aligner:
@@ -64,8 +54,9 @@ class Aligner:
         search: SearchOptions | None = None,
     ) -> None:
         self.model = model if isinstance(model, Model) else load_model(model)
-        is_loaded = isinstance(dictionary, Lexicon)
-        self.lexicon = dictionary if is_loaded else load_lexicon(dictionary, self.model)
+        self.lexicon = (
+            dictionary if isinstance(dictionary, Lexicon) else load_lexicon(dictionary, self.model)
+        )
         self.plain, self.verbatim = plain, verbatim or plain
         self.search = replace(search or SearchOptions(), in_pieces=not (exact or plain))
         self.tokeniser = Tokeniser(self.lexicon, plain=plain)
@@ -86,36 +77,28 @@ class Aligner:
             channel: the one to use, counted from 0; None mixes them down.
             progress: called now and then with the fraction done.
         """
-        audio = _opened(audio, sample_rate, channel)
-        script = self.prepare(text)
+        audio = opened_audio(audio, sample_rate, channel)
         statics = self.model.front_end.statics(audio, plain=self.plain)
         speech = Utterance(text, audio.duration, statics, audio=audio, progress=progress)
         if self.model.acoustic.unadapted is not None:
             from mintalign.acoustic.fmllr import FEWEST_FRAMES
 
             if len(statics) > FEWEST_FRAMES:
-                speech = replace(speech, transform=self.first_pass(speech, script).transform())
-        return self.run(speech, script)
+                speech = replace(speech, transform=self.first_pass(speech).transform())
+        return self.run(speech)
 
-    def prepare(self, text: str) -> Script:
-        """Look up the words of `text` and build its graph."""
-        tokens = self.tokeniser.tokens(text)
-        if not tokens:
-            raise MintalignError("the transcript has no words")
-        return Script(tokens, self._builder.build(transcript_network(tokens, self.lexicon.pauses)))
-
-    def first_pass(self, speech: Speech, script: Script | None = None) -> "FmllrStatistics":
+    def first_pass(self, speech: Speech) -> "FmllrStatistics":
         """What an utterance adds to its speaker's transform, for a speaker-adaptive model."""
         from mintalign.acoustic.fmllr import FmllrStatistics
         from mintalign.tasks.adapt import gather
 
-        graph = (script or self.prepare(speech.text)).expansion.graph
+        tokens = self._tokens(speech.text)
         features = features_of(self.model.front_end, speech, adapted=False)
-        scores = GmmScores(self._mixtures(is_adapted=False), features, self.model.acoustic.scale)
         search = replace(self.search, beam=self.search.beam or _FIRST_PASS_BEAM)
+        job = Job(tokens, self._scores(features, is_adapted=False), search)
         total = FmllrStatistics()
         try:
-            pdfs = graph.pdf[best_path(graph, scores, search).states(graph)]
+            pdfs = self._matcher.first_pass(job, verbatim=self.verbatim)
         except NoPathError:
             return total
         for first in range(0, len(pdfs), _FRAMES_GATHERED_AT_ONCE):
@@ -123,62 +106,51 @@ class Aligner:
             total += gather(self.model, features[rows], pdfs[rows])
         return total
 
-    def run(self, speech: Speech, script: Script | None = None) -> Alignment:
+    def run(self, speech: Speech) -> Alignment:
         """Align an utterance whose speaker's statistics, and transform if any, are known."""
+        model, tokens = self.model, self._tokens(speech.text)
         # Kaldi uses the speaker-adaptive mixtures even for a speaker with no transform.
         is_adapted = self.plain or speech.transform is not None
-        script = script or self.prepare(speech.text)
-        features = features_of(self.model.front_end, speech)
-        return self.align_features(
-            features, script, speech.duration, is_adapted=is_adapted, progress=speech.progress
+        scores = self._scores(features_of(model.front_end, speech), is_adapted=is_adapted)
+        best, path, _, said, margins = self._match(
+            Job(tokens, scores, self.search, speech.progress)
         )
-
-    def align_features(
-        self,
-        features: Frames,
-        text: str | Script,
-        duration: Seconds,
-        *,
-        is_adapted: bool = False,
-        progress: Progress | None = None,
-    ) -> Alignment:
-        """Align finished features, [frames, dimension]."""
-        tokens, expansion = text if isinstance(text, Script) else self.prepare(text)
-        model = self.model
-        scores = GmmScores(self._mixtures(is_adapted=is_adapted), features, model.acoustic.scale)
-        best = best_path(expansion.graph, scores, self.search, progress)
-        path = trace(expansion, best.arcs, scores)
-        said = said_tokens(path, tokens)
-        times = boundary_times(said, model.front_end.framing, scores.frame_count, duration)
+        sure = None if self.plain else confidences_of(said, margins)
+        states = np.where(path.pdfs < scores.pdf_count, path.pdfs, -1)
+        if self.plain:
+            times = boundary_times(said, model.front_end.framing, len(states), speech.duration)
+        else:
+            times = refined_times(said, states, scores, speech, model.front_end)
         return Alignment(
-            timed_words(said, times, scores.scale),
-            duration,
+            timed_words(said, times, scores.scale, sure),
+            speech.duration,
             best.cost,
             best.guarantee,
-            states=path.pdfs,
+            confidence=sure.utterance if sure else None,
+            status="mismatch" if sure and sure.utterance < MISMATCH_BELOW else "ok",
+            states=states,
             transition_ids=model.transitions and model.transitions.to_kaldi_order(path.labels),
             unknown=tuple(unknown_pronunciations(tokens)),
         )
 
-    def _mixtures(self, *, is_adapted: bool) -> Mixtures:
+    def _tokens(self, text: str) -> list[Token]:
+        if tokens := self.tokeniser.tokens(text):
+            return tokens
+        raise MintalignError("the transcript has no words")
+
+    def _scores(self, features: Frames, *, is_adapted: bool) -> GmmScores:
         acoustic = self.model.acoustic
-        return acoustic.mixtures if is_adapted else acoustic.unadapted or acoustic.mixtures
+        mixtures = acoustic.mixtures if is_adapted else acoustic.unadapted or acoustic.mixtures
+        return GmmScores(mixtures, features, acoustic.scale)
+
+    def _match(self, job: Job) -> Match:
+        if self.plain:
+            return self._matcher.forced(job)
+        return self._matcher.verbatim(job) if self.verbatim else self._matcher.lenient(job)
 
     @cached_property
-    def _builder(self) -> GraphBuilder:
-        return GraphBuilder(self.model.acoustic.context)
+    def _matcher(self) -> Matcher:
+        return Matcher(self.model, self.lexicon.pauses)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
-
-
-def _opened(
-    audio: PathLike | np.ndarray | Audio, sample_rate: int | None, channel: int | None
-) -> Audio:
-    if isinstance(audio, Audio):
-        return audio
-    if isinstance(audio, str | os.PathLike):
-        return open_audio(audio, channel=channel)
-    if sample_rate is None:
-        raise MintalignError("an array of samples needs its sample_rate")
-    return array_audio(audio, sample_rate, channel=channel)

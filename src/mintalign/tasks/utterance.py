@@ -1,14 +1,19 @@
 """One recording with its text, and its features on demand."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
+import numpy as np
+
 from mintalign.acoustic.scores import Frames
 from mintalign.arrays import Floats
+from mintalign.errors import MintalignError
 from mintalign.features.front_end import FrontEnd
 from mintalign.features.normalise import SpeakerStatistics
-from mintalign.formats.audio import Audio
+from mintalign.formats.audio import Audio, array_audio, open_audio
+from mintalign.formats.files import PathLike
 from mintalign.results import Seconds
 
 Progress: TypeAlias = Callable[[float], None]
@@ -46,6 +51,18 @@ class Utterance:
     transform: Floats | None = None
     audio: Audio | None = None
     progress: Progress | None = None
+
+
+def opened_audio(
+    audio: PathLike | np.ndarray | Audio, sample_rate: int | None, channel: int | None
+) -> Audio:
+    if isinstance(audio, Audio):
+        return audio
+    if isinstance(audio, str | os.PathLike):
+        return open_audio(audio, channel=channel)
+    if sample_rate is None:
+        raise MintalignError("an array of samples needs its sample_rate")
+    return array_audio(audio, sample_rate, channel=channel)
 
 
 def features_of(front_end: FrontEnd, speech: Speech, *, adapted: bool = True) -> Frames:
