@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 import pytest
 
-from mintalign.acoustic.scores import TableScores
 from mintalign.errors import MintalignError, NoPathError
 from mintalign.graph.hmm import NON_EMITTING, Graph
+from mintalign.scoring import TableScores
 from mintalign.search.idp import MatchFinder, all_matches, best_match
 from mintalign.search.idp_patterns import Patterns
 
@@ -154,7 +154,11 @@ def test_bad_input_is_refused():
     with pytest.raises(MintalignError, match="pdf"):
         best_match(chain([PDFS]), scores)
     gaining = Graph.from_arrays(
-        pdf=[-1, -1, 0], final=[np.inf, np.inf, 0], source=[0, 1, 1], target=[1, 0, 2], cost=[-1] * 3
+        pdf=[-1, -1, 0],
+        final=[np.inf, np.inf, 0],
+        source=[0, 1, 1],
+        target=[1, 0, 2],
+        cost=[-1] * 3,
     )
     with pytest.raises(MintalignError, match="negative"):
         best_match(gaining, scores)

@@ -5,6 +5,7 @@ One pass charges `epsilon` for each frame outside a match, and so finds the segm
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -62,16 +63,18 @@ def all_matches(graph: Graph, scores: Scores, threshold: float) -> list[Match]:
     return [match for each in found for _, match in each]
 
 
+def renumbered(graph: Graph) -> tuple[Graph, Ints]:
+    """The graph with its pdfs numbered from 0 without gaps, and the old number of each."""
+    used = np.union1d(graph.pdf[graph.pdf != NON_EMITTING], [0]).astype(np.int32)
+    pdf = np.where(graph.pdf == NON_EMITTING, NON_EMITTING, np.searchsorted(used, graph.pdf))
+    return replace(graph, pdf=pdf.astype(np.int32)), used
+
+
 def _tabulate(graph: Graph, scores: Scores, epsilon: float) -> tuple[Patterns, Floats]:
-    """The costs of just the pdfs that the graph uses, and the graph under their new numbers."""
     if not math.isfinite(epsilon):
         raise MintalignError(f"the cost of a frame outside a match must be finite, not {epsilon}")
-    used = np.union1d(graph.pdf[graph.pdf != NON_EMITTING], [0])
-    pdf = np.where(graph.pdf == NON_EMITTING, NON_EMITTING, np.searchsorted(used, graph.pdf))
-    renumbered = Graph(
-        pdf.astype(np.int32), graph.final, graph.source, graph.target, graph.cost, graph.start
-    )
-    return Patterns.of([renumbered]), scores.costs(used)
+    graph, used = renumbered(graph)
+    return Patterns.of([graph]), scores.costs(used)
 
 
 class Matcher:

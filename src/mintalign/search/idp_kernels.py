@@ -80,7 +80,9 @@ def _follow_chains(lanes: Lanes, row: Floats, epsilon: float, old: Tokens, new: 
         age_staying, age_arriving = simd.load(old.age, state), simd.load(old.age, state - 1)
         emitted = simd.gather(row, simd.load(lanes.pdf, state)) - epsilon
         simd.store(new.cost, state, simd.minimum(arriving, staying) + emitted)
-        simd.store(new.age, state, simd.where_less(arriving, staying, age_arriving, age_staying) + 1)
+        simd.store(
+            new.age, state, simd.where_less(arriving, staying, age_arriving, age_staying) + 1
+        )
 
 
 @inline_step

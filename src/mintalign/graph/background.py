@@ -1,0 +1,91 @@
+"""What speech sounds like when no word is known: a bigram over a model's pdfs.
+
+It is counted from made-up sentences, so it knows which sounds follow which in the language, and
+where a word can end. It needs no training audio, and is the same for every list of keywords.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from mintalign.acoustic.model import ENTRY, EXIT, Context, PhoneHmm
+from mintalign.arrays import Bools, Floats, Ints
+from mintalign.errors import MintalignError
+from mintalign.graph.builder import GraphBuilder
+from mintalign.graph.network import END, NO_FRAMES, START, Network
+
+_WORDS_AT_ONCE = 1000
+
+
+class Background(NamedTuple):
+    """Arcs between pdfs. Staying in a pdf is free.
+
+    Attributes:
+        between_words: [arcs] whether an arc leads from one word or pause into the next.
+        first_phones, last_phones: the names that a word or a pause can begin and end with.
+    """
+
+    source: Ints
+    target: Ints
+    cost: Floats
+    between_words: Bools
+    first_phones: np.ndarray
+    last_phones: np.ndarray
+
+
+def background_of(words: Sequence[tuple[str, ...]], context: Context) -> Background:
+    """`words` are the pronunciations of a running text, with its pauses."""
+    builder = GraphBuilder(_forgiving(context))
+    pairs: Counter[tuple[PhoneHmm, PhoneHmm, bool]] = Counter()
+    for first in range(0, len(words), _WORDS_AT_ONCE):
+        pairs.update(_neighbours(builder, words[first : first + _WORDS_AT_ONCE]))
+
+    counts: Counter[tuple[int, int, bool]] = Counter()
+    uses: Counter[PhoneHmm] = Counter()
+    for (before, after, between_words), count in pairs.items():
+        uses[before] += count
+        leaving = [a for a, b, *_ in before.transitions if a != ENTRY and b == EXIT]
+        entering = [b for a, b, *_ in after.transitions if a == ENTRY and b != EXIT]
+        for source in leaving:
+            for target in entering:
+                counts[before.pdfs[source], after.pdfs[target], between_words] += count
+    for hmm, count in uses.items():
+        for source, target, *_ in hmm.transitions:
+            if source != ENTRY and target not in (source, EXIT):
+                counts[hmm.pdfs[source], hmm.pdfs[target], False] += count
+
+    sources, targets, is_between = np.array(list(counts), np.int32).reshape(-1, 3).T
+    weight = np.array(list(counts.values()), np.float64)
+    cost = np.log(np.bincount(sources, weight)[sources] / weight).astype(np.float32)
+    firsts, lasts = (np.array(sorted({word[end] for word in words})) for end in (0, -1))
+    return Background(sources, targets, cost, is_between.astype(bool), firsts, lasts)
+
+
+def _neighbours(
+    builder: GraphBuilder, words: Sequence[tuple[str, ...]]
+) -> Iterator[tuple[PhoneHmm, PhoneHmm, bool]]:
+    """Each phone's HMM with the next one's, and whether that begins a word."""
+    network = Network()
+    for source, target in pairwise([START, *map(network.add_word, words), END]):
+        network.add_arc(source, target)
+    expansion = builder.build(network)
+    # With no choice of neighbours, each phone is one unit.
+    hmms = [expansion.hmms[number] for number in expansion.unit_hmm[END + 1 :].tolist()]
+    begins = [place == 0 for word in words for place in range(len(word))]
+    return zip(hmms[:-1], hmms[1:], begins[1:], strict=True)
+
+
+def _forgiving(context: Context) -> Context:
+    """An HTK model may lack the triphones that its training words lacked."""
+
+    def hmm(window: tuple[str | None, ...]) -> PhoneHmm:
+        try:
+            return context.hmm(window)
+        except MintalignError:
+            return NO_FRAMES
+
+    return replace(context, hmm=hmm)
