@@ -24,6 +24,8 @@ def show_notes() -> None:
     logger.handlers = [_Notes()]
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    # It logs tracebacks for a lost connection, which is then reported in a line of our own.
+    logging.getLogger("distributed.client").disabled = True
 
 
 @contextmanager

@@ -25,7 +25,8 @@ let isStale = true;
 let frame = null;
 
 function wordsOf({ words, gaps }) {
-  const asWord = (gap) => ({ ...gap, text: `${(gap.end - gap.start).toFixed(1)} s`, kind: "gap" });
+  const label = (gap) => `gap of ${(gap.end - gap.start).toFixed(1)} s`;
+  const asWord = (gap) => ({ ...gap, text: label(gap), kind: "gap" });
   const all = [...words, ...gaps.map(asWord)].sort((a, b) => a.start - b.start || a.end - b.end);
   const isLow = (item) => (item.confidence ?? 1) < DOUBTFUL_BELOW;
   return all.map((word, index) => {
@@ -35,9 +36,9 @@ function wordsOf({ words, gaps }) {
   });
 }
 
-/** A run of words that were not found is one place to look at. */
+/** A run of words that were not found is one place to look at, along with a gap before it. */
 function continues(word, before) {
-  return word.kind === "not_found" && before?.kind === "not_found";
+  return word.kind === "not_found" && ["not_found", "gap"].includes(before?.kind);
 }
 
 function wordAt(time) {
