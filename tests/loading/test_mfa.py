@@ -181,6 +181,7 @@ def test_damaged_archives_name_their_cause(tmp_path):
     cases = {
         "not downloaded whole": zipped(files)[:-100],
         "no final.mdl beside a meta file": without("meta.json"),
+        "holds an HTK model": zipped({"eng/hmmdefs": b"~o"}),
         "it has no tree": without("tree"),
         "is lda.mat missing": without("lda.mat"),
         "lists 1 phones": without("phones.txt", files=with_meta(phones=["a"])),

@@ -70,6 +70,8 @@ def open_archive(path: Path) -> Archive | None:
         with _unzipping(path) as archive:
             members = [_place(member) for member in archive.infolist()]
         if (inner := _model_folder(path, members)) is None:
+            if any(member.name == "hmmdefs" for member in members):
+                raise InputError(path, "holds an HTK model; unzip it and name the folder")
             cause = "is not an MFA acoustic model: it has no final.mdl beside a meta file"
             raise InputError(path, cause)
         names = (member.name for member in members if member.parent == inner)
