@@ -11,7 +11,7 @@ from mintalign.arrays import Floats
 from mintalign.errors import InputError, MintalignError
 from mintalign.formats.kaldi.model import GmmModel
 from mintalign.formats.kaldi.topology import NO_PDF, State
-from mintalign.formats.kaldi.tree import Tree
+from mintalign.formats.kaldi.tree import Node, Tree, pdf_under
 
 _ROWS_IN_CACHE = 2048
 _PHONES_TO_TRY = 8
@@ -66,26 +66,32 @@ class _Hmms(dict[tuple[str | None, ...], PhoneHmm]):
         self._first_id = dict(
             zip(zip(*model.tuples.T.tolist(), strict=True), first_ids.tolist(), strict=True)
         )
-        self._classes = {
-            phone: sorted({pdf_class for state in states for pdf_class in state[:2]} - {NO_PDF})
-            for phone, states in model.topology.items()
-        }
+        self._branches: dict[int, dict[int, Node]] = {}
         self._physical: dict[tuple, PhoneHmm] = {}
 
     def __missing__(self, names: tuple[str | None, ...]) -> PhoneHmm:
         window = [self._ids[name] for name in names]
         phone = window[self._tree.centre]
-        pdfs = {pdf_class: self._tree.pdf(window, pdf_class) for pdf_class in self._classes[phone]}
-        key = (phone, *pdfs.values())
+        branches = self._branches.get(phone) or self._find_branches(phone)
+        pdfs = [pdf_under(node, (*window, pdf_class)) for pdf_class, node in branches.items()]
+        key = (phone, *pdfs)
         if key not in self._physical:
             name = str(names[self._tree.centre])
             try:
-                self._physical[key] = self._build(name, phone, pdfs)
+                self._physical[key] = self._build(
+                    name, phone, dict(zip(branches, pdfs, strict=True))
+                )
             except KeyError:
                 cause = f"does not fit its tree at the phone {name}; were they trained together?"
                 raise InputError(self._source, cause) from None
-        self[names] = self._physical[key]
-        return self[names]
+        return self.setdefault(names, self._physical[key])
+
+    def _find_branches(self, phone: int) -> dict[int, Node]:
+        classes = {pdf_class for state in self._topology[phone] for pdf_class in state[:2]}
+        self._branches[phone] = {
+            pdf_class: self._tree.branch(phone, pdf_class) for pdf_class in classes - {NO_PDF}
+        }
+        return self._branches[phone]
 
     def _build(self, name: str, phone: int, pdf_of_class: dict) -> PhoneHmm:
         """Kaldi emits on arcs, and takes a state's forward arc first. Where that arc has a pdf of

@@ -12,7 +12,7 @@ from mintalign.formats.files import PathLike
 
 _LONGEST_WORD = 4096
 _LINE_END = re.compile(rb"\r\n?|\n")
-_WORD = re.compile(rb"\s*(\S{1,%d})(\s?)" % _LONGEST_WORD)
+_WORD = re.compile(rb"\s*+(\S{1,%d}+)\s" % _LONGEST_WORD)
 
 
 class Cursor:
@@ -68,7 +68,8 @@ class Cursor:
         return found
 
     def take(self, count: int) -> bytes:
-        self.require(count)
+        if not 0 <= count <= len(self.data) - self.position:
+            self.require(count)
         self.position += count
         return self.data[self.position - count : self.position]
 
@@ -80,17 +81,11 @@ class Cursor:
 
     def word(self) -> bytes:
         """The next run of non-blank bytes, or none at the end. One blank after it is consumed."""
-        while True:
-            match = _WORD.match(self.data, self.position)
-            if match is None:
-                self.position = len(self.data)
-            elif match[2] or len(match[1]) == _LONGEST_WORD:
-                break
-            if not self.has(len(self.data) - self.position + 1):
-                match = _WORD.match(self.data, self.position)
-                break
-        if match is None:
-            return b""
+        while (match := _WORD.match(self.data, self.position)) is None:
+            unfinished = self.data[self.position :].lstrip()
+            self.position = len(self.data) - len(unfinished)
+            if len(unfinished) > _LONGEST_WORD or not self.has(len(unfinished) + 1):
+                return self.take(min(len(unfinished), _LONGEST_WORD))
         self.position = match.end()
         return match[1]
 

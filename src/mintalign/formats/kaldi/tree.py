@@ -24,16 +24,14 @@ class Tree:
     centre: int
     root: Node
 
-    def pdf(self, window: Sequence[int], pdf_class: int) -> int | None:
-        """Phone id 0 stands past an edge. None if the tree has no answer."""
-        values = (*window, pdf_class)
+    def branch(self, phone: int, pdf_class: int) -> Node:
+        """Where the questions about a state's neighbours begin."""
+        values = {self.centre: phone, PDF_CLASS: pdf_class}
         node = self.root
-        while isinstance(node, tuple):
+        while isinstance(node, tuple) and node[0] in values:
             key, question, children = node
-            if question is not None:
-                node = children[values[key] in question]
-            else:
-                node = children[values[key]] if values[key] < len(children) else None
+            choice = values[key] if question is None else values[key] in question
+            node = children[choice] if choice < len(children) else None
         return node
 
     def asks_about_neighbours(self, phone: int) -> bool:
@@ -51,6 +49,17 @@ class Tree:
             else:
                 return True
         return False
+
+
+def pdf_under(node: Node, values: Sequence[int]) -> int | None:
+    """`values` is a window of phone ids, with 0 past an edge, and then the pdf class."""
+    while isinstance(node, tuple):
+        key, question, children = node
+        if question is not None:
+            node = children[values[key] in question]
+        else:
+            node = children[values[key]] if values[key] < len(children) else None
+    return node
 
 
 def read_tree(path: PathLike) -> Tree:
