@@ -25,4 +25,4 @@ for aligner in kaldi mintalign; do
   grep -hE 'Overall log-likelihood|Done [0-9]+, errors|Did not' "$out/$aligner"/log/align.*.log |
     sed 's/^[^ ]* [^ ]*/ /'
 done
-mintalign compare "$out/kaldi" "$out/mintalign" --model "$model"
+mintalign compare "$out/kaldi" "$out/mintalign" --data "$data" --dict "$lang"

@@ -239,6 +239,7 @@ def test_an_utterance_that_cannot_be_aligned_costs_only_itself(recipe):
         ("--help", 0, "Example: gmm-align-compiled"),
         ("final.mdl", 1, "Usage: "),
         ("--bean=1 a b c d", 255, "Invalid option --bean"),
+        ("--transition-scale=inf a b c d", 255, "--transition-scale=inf"),
         ("--beam=wide a b c d", 255, "--beam=wide"),
         ("final.mdl graphs ark:feats ark:new", 255, "graphs: must begin with ark: or scp:"),
         ("final.mdl ark:graphs ark:deltas ark:new", 255, "deltas: .* 39 features .* takes 40"),

@@ -17,10 +17,14 @@ ALIGN_SI = r"""
 set -e -o pipefail
 . ./path.sh
 while [[ $1 == --* ]]; do [ $1 != --config ] || . "$2"; shift 2; done
-mkdir -p "$4/log" && cp $3/{final.mdl,tree,phones.txt} "$4" && echo 1 > "$4/num_jobs"
-compile-train-graphs $3/tree $3/final.mdl $2/L.fst ark:$1/text ark:- |
+mkdir -p "$4/log" && cp $3/{final.mdl,tree} $2/phones.txt "$4" && echo 1 > "$4/num_jobs"
+compute-mfcc-feats --config=conf/mfcc.conf --dither=0 scp:$1/wav.scp "ark:$4/raw"
+compute-cmvn-stats "ark:$4/raw" ark:- | apply-cmvn ark:- "ark:$4/raw" ark:- |
+  add-deltas ark:- "ark:$4/feats"
+awk 'NR == FNR { id[$1] = $2; next } { for (i = 2; i <= NF; i++) $i = id[$i]; print }' \
+  $2/words.txt $1/text | compile-train-graphs $3/tree $3/final.mdl $2/L.fst ark:- ark:- |
   gmm-align-compiled --acoustic-scale=0.1 --self-loop-scale=0.1 --beam=10 --retry-beam=40 \
-    "gmm-boost-silence --boost=1 1 $3/final.mdl - |" ark:- ark,s,cs:$1/feats \
+    "gmm-boost-silence --boost=1 1 $3/final.mdl - |" ark:- "ark,s,cs:$4/feats" \
     "ark,t:|gzip -c >$4/ali.1.gz" 2> "$4/log/align.1.log"
 """
 
@@ -41,20 +45,12 @@ def run_recipe(name, *arguments, cwd, **variables):
 
 def test_swap_aligns_with_both_and_compares(tmp_path):
     yesno = shared("kaldi/yesno-8k")
-    for name in ("conf", "waves_yesno", "data"):
+    for name in ("conf", "waves_yesno", "data", "exp"):
         (tmp_path / name).symlink_to(yesno / name)
     (tmp_path / "path.sh").write_text("export PATH=$KALDI_BIN:$PATH\n")  # first, as in a recipe
     write_script(tmp_path / "steps/align_si.sh", ALIGN_SI)
-    kaldi(
-        f"""set -e; mkdir test mono; cp {yesno}/exp/mono/* data/lang/phones.txt mono
-        compute-mfcc-feats --config=conf/mfcc.conf --dither=0 scp:data/test_yesno/wav.scp ark:raw
-        compute-cmvn-stats ark:raw ark:- | apply-cmvn ark:- ark:raw ark:- |
-          add-deltas ark:- ark:test/feats
-        awk 'NR == FNR {{ id[$1] = $2; next }} {{ for (i = 2; i <= NF; i++) $i = id[$i]; print }}' \
-          data/lang/words.txt data/test_yesno/text > test/text""",
-        tmp_path,
-    )
-    shown = run_recipe("kaldi_swap.sh", "test", "data/lang", "mono", "swap", cwd=tmp_path)
+    arguments = "data/test_yesno", "data/lang", "exp/mono", "swap"
+    shown = run_recipe("kaldi_swap.sh", *arguments, cwd=tmp_path)
     assert shown.count("Done 29, errors on 0") == 2
     assert "100.0" in shown.rpartition("errors on 0")[2]
     for aligner in ("kaldi", "mintalign"):

@@ -24,7 +24,7 @@ class ScaledModel(NamedTuple):
 
     @classmethod
     def read(cls, name: str, acoustic_scale: float) -> "ScaledModel":
-        if not 0 < acoustic_scale < np.inf:
+        if acoustic_scale <= 0:
             raise MintalignError(f"--acoustic-scale must be positive, but is {acoustic_scale}")
         stored = parse_gmm_model(read_input(name), name)
         return cls(stored, TransitionTable.of(stored), mixtures_of(stored), acoustic_scale)

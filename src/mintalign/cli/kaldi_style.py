@@ -17,6 +17,7 @@ from mintalign.formats.table import printable
 WRONG_ARGUMENTS = 1
 FATAL = 255
 
+_LARGEST_SCALE = 1000
 _BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 log = logging.getLogger(__name__)
@@ -113,6 +114,8 @@ def _converted(name: str, text: str, kind: type) -> bool | int | float | str:
     if isinstance(value, float) and math.isnan(value):
         wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
         raise MintalignError(f"Invalid option --{name}={text}: it takes {wanted}")
+    if name.endswith("-scale") and not 0 <= value <= _LARGEST_SCALE:
+        raise MintalignError(f"Invalid option --{name}={text}: it takes 0 to {_LARGEST_SCALE}")
     return value
 
 
