@@ -15,6 +15,7 @@ from mintalign.tasks.align import Aligner
 from mintalign.tasks.utterance import Utterance
 
 SCALES = "--transition-scale=1.0 --acoustic-scale=0.1 --self-loop-scale=0.1"
+PER_FRAME = "--write-per-frame-acoustic-loglikes=ark,t:frames"
 
 
 class Clip(NamedTuple):
@@ -25,11 +26,16 @@ class Clip(NamedTuple):
 
 
 class Agreement(NamedTuple):
-    """`worst_cost` is the largest difference in cost, as a share of 0.01 + 0.0003 a word."""
+    """Costs differ by shares of the tolerance, 0.01 + 0.0003 a word.
+
+    Kaldi adds up its total in float32. `worst_resummed` takes out the error that this makes.
+    """
 
     files: int
     same_frames: float
+    costs_outside: int
     worst_cost: float
+    worst_resummed: float
 
 
 def clips_in(folder: Path) -> list[Clip]:
@@ -55,7 +61,7 @@ def write_data(clips: Sequence[Clip], lang: Path, folder: Path) -> None:
         (folder / file).write_text("".join(f"{key} {value}\n" for key, value in table.items()))
 
 
-def pipeline(recipe: Path, model: str, beam: int, retry_beam: int = 0) -> str:
+def pipeline(recipe: Path, model: str, beam: int, retry_beam: int = 0, options: str = "") -> str:
     """Shell commands that make `ali` and `scores` in a folder from `write_data`."""
     root, exp = shlex.quote(str(recipe)), shlex.quote(str(recipe / "exp" / model))
     dynamics = "add-deltas ark:- ark:-"
@@ -68,7 +74,8 @@ def pipeline(recipe: Path, model: str, beam: int, retry_beam: int = 0) -> str:
         compute-mfcc-feats --config={root}/conf/mfcc.conf --dither=0 scp:wav.scp ark,scp:mfcc,scp
         compute-cmvn-stats --spk2utt=ark:spk2utt scp:scp ark:cmvn
         compile-train-graphs {exp}/tree {exp}/final.mdl {root}/data/lang/L.fst ark:text ark:- |
-        gmm-align-compiled {SCALES} --beam={beam} --retry-beam={retry_beam} {exp}/final.mdl ark:- \
+        gmm-align-compiled {SCALES} --beam={beam} --retry-beam={retry_beam} {options} \
+          {exp}/final.mdl ark:- \
           "ark:apply-cmvn --utt2spk=ark:utt2spk ark:cmvn scp:scp ark:- | {dynamics} |" \
           ark,t:ali ark,t:scores"""
 
@@ -86,16 +93,22 @@ def aligned(aligner: Aligner, clips: Sequence[Clip]) -> Iterator[tuple[Clip, Ali
             yield clip, aligner.run(speech)
 
 
-def agreement(aligner: Aligner, clips: Sequence[Clip], ali: Path, scores: Path) -> Agreement:
-    """Compare with Kaldi's text archives of alignments and scores."""
+def agreement(
+    aligner: Aligner, clips: Sequence[Clip], ali: Path, scores: Path, frames: Path | None = None
+) -> Agreement:
+    """Compare with Kaldi's text archives of alignments, scores and PER_FRAME log-likelihoods."""
     expected_ids, expected_scores = _text_table(ali), _text_table(scores)
-    same = frames = worst = 0.0
+    per_frame = _text_table(frames) if frames else {}
+    same, differences = [], []
     for clip, ours in aligned(aligner, clips):
-        theirs = np.array(expected_ids[clip.name], int)
-        same, frames = same + np.sum(ours.transition_ids == theirs), frames + len(theirs)
-        difference = abs(ours.cost + float(expected_scores[clip.name][0]))
-        worst = max(worst, difference / (0.01 + 0.0003 * len(ours.words)))
-    return Agreement(len(clips), float(same / frames), worst)
+        same.append(ours.transition_ids == np.array(expected_ids[clip.name], int))
+        terms = np.array(per_frame.get(clip.name, "[0]")[1:-1], np.float32) * np.float32(0.1)
+        rounding = float(terms.cumsum()[-1]) - terms.sum(dtype=np.float64)
+        apart = ours.cost + float(expected_scores[clip.name][0])
+        differences.append(np.abs([apart, apart - rounding]) / (0.01 + 0.0003 * len(ours.words)))
+    outside = sum(raw > 1 for raw, _ in differences)
+    worst = np.max(differences, 0).tolist()
+    return Agreement(len(clips), float(np.concatenate(same).mean()), int(outside), *worst)
 
 
 def _text_table(path: Path) -> Mapping[str, list[str]]:

@@ -3,7 +3,7 @@
 import pytest
 from support import kaldi, shared
 
-from benchmarks.kaldi_alignments import Clip, agreement, clips_in, pipeline, write_data
+from benchmarks.kaldi_alignments import PER_FRAME, Clip, agreement, clips_in, pipeline, write_data
 from mintalign.tasks.align import Aligner
 
 
@@ -22,11 +22,11 @@ def data_directory(recipe, name):
     ]
 
 
-def check(aligner, clips, ali, scores):
-    found = agreement(aligner, clips, ali, scores)
+def check(aligner, clips, *archives):
+    found = agreement(aligner, clips, *archives)
     assert found.files >= 10
     assert found.same_frames >= 0.999
-    assert found.worst_cost <= 1
+    assert found.worst_resummed <= 1
 
 
 def test_tri2b_gives_the_expected_alignments():
@@ -54,6 +54,6 @@ def test_alignments_equal_live_kaldi(name, model, data, tmp_path):
     recipe = shared(f"kaldi/{name}")
     clips = data_directory(recipe, data) if data else chapters("1089-134686", "1089-134691")
     write_data(clips, recipe / "data/lang", tmp_path)
-    kaldi(pipeline(recipe, model, beam=100_000), cwd=tmp_path)
+    kaldi(pipeline(recipe, model, beam=100_000, options=PER_FRAME), cwd=tmp_path)
     aligner = Aligner(recipe / "exp" / model, recipe / "data/lang", plain=True)
-    check(aligner, clips, tmp_path / "ali", tmp_path / "scores")
+    check(aligner, clips, tmp_path / "ali", tmp_path / "scores", tmp_path / "frames")

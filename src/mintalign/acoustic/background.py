@@ -16,9 +16,9 @@ _SAMPLED = 4096
 _GROUPS = 128
 _ROUNDS = 4
 _PAUSE_SHARE = 0.1
-# The richer a model's mixtures, the more they gain on the background whatever the words. The line
-# was fitted to seven Kaldi, MFA and HTK models, on clean and degraded LibriSpeech.
-_PAR_OF_ONE_GAUSSIAN, _PAR_SLOPE = -1.2, 0.87
+# Rich mixtures gain on the background whatever the words, and sharp Gaussians lose more on a voice
+# that they do not know. Fitted to seven Kaldi, MFA and HTK models on clean and degraded LibriSpeech.
+_PAR, _PAR_BY_ENTROPY, _PAR_BY_SHARPNESS = -0.35, 0.98, -0.17
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples cover 0 to 1 evenly, with no random numbers
 
 
@@ -34,12 +34,12 @@ def background_of(mixtures: Mixtures, pause_pdfs: Sequence[int] = ()) -> Backgro
     pause_count = int(_SAMPLED * _PAUSE_SHARE) if len(pause_pdfs) else 0
     speech = np.linspace(0, mixtures.pdf_count, _SAMPLED - pause_count, endpoint=False)
     pdfs = np.concatenate([speech, np.sort(np.resize(pause_pdfs, pause_count))]).astype(np.int64)
-    streams, entropies = zip(*(_reduced(stream, pdfs) for stream in mixtures.streams), strict=True)
-    return Background(Mixtures(streams), _PAR_OF_ONE_GAUSSIAN + _PAR_SLOPE * sum(entropies))
+    streams, pars = zip(*(_reduced(stream, pdfs) for stream in mixtures.streams), strict=True)
+    return Background(Mixtures(streams), _PAR + sum(pars))
 
 
 def _reduced(stream: Stream, pdfs: Longs) -> tuple[Stream, float]:
-    """The stream's background, and the mean entropy of its mixtures' weights."""
+    """The stream's background, and its part of par."""
     components = _draw_components(stream, pdfs)
     means, variances = _moments(stream.pool, stream.gaussian[components])
     terms = np.hstack([means, means**2 + variances])
@@ -57,7 +57,10 @@ def _reduced(stream: Stream, pdfs: Longs) -> tuple[Stream, float]:
         np.log(shares).astype(np.float32),
         np.full(1, exponent, np.float32),
     )
-    return reduced, -exponent * float(stream.log_weight[components].mean())
+    entropy = -stream.log_weight[components].mean()
+    own = -np.log(2 * np.pi * np.e * variances).sum(1).mean() / 2 - entropy
+    sharpness = own - (_expected_densities(terms, groups) + np.log(shares)).max(1).mean()
+    return reduced, exponent * float(_PAR_BY_ENTROPY * entropy + _PAR_BY_SHARPNESS * sharpness)
 
 
 def _draw_components(stream: Stream, pdfs: Longs) -> Longs:

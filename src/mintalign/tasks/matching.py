@@ -1,9 +1,11 @@
 """Matching a transcript to the sound: word for word, or else with gaps and skipped words.
 
 Most transcripts are right, so a short one is first aligned as it stands. The larger, lenient graph
-is built only if some stretch of that alignment fits so badly that a gap might do better.
+is built only if some stretch of that alignment fits so badly that a gap might do better. A long one
+gets a rough survey first, and its graph is lenient only where that found trouble.
 """
 
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +15,7 @@ import numpy as np
 from mintalign.acoustic.background import Background, background_of
 from mintalign.acoustic.mixtures import Mixtures
 from mintalign.acoustic.scores import GmmScores
-from mintalign.arrays import Doubles, Floats, Ints
+from mintalign.arrays import Doubles, Ints
 from mintalign.errors import NoPathError
 from mintalign.graph.builder import Expansion, GraphBuilder
 from mintalign.graph.lenient import Leniency, Prices
@@ -34,6 +36,7 @@ from mintalign.tasks.confidence import (
     margins_of,
     typical_margin,
 )
+from mintalign.tasks.survey import survey
 from mintalign.tasks.timing import Said, said_tokens
 from mintalign.tasks.utterance import Progress
 
@@ -46,6 +49,9 @@ _PRICES = Prices(gap=160.0, frame=0.7, token=20.0, passage=180.0, jump=3.0)
 # Where even the better words are less than `_SAFE_MARGIN` above par, as in noise, a gap's frames
 # pay the difference as a handicap, and skipped tokens pay it for about as long as they would last.
 _SAFE_MARGIN, _MOST_HANDICAP, _FRAMES_A_TOKEN = 4.5, 3.0, 20
+# A survey's long skips lie just inside its beam, where only words that fit at once survive.
+_SURVEY_PRICES = _PRICES._replace(gap=140.0, passage=170.0, jump=0.7)
+_SURVEY_BEAM, _SURVEY_HANDICAP = 260.0, 1.0
 
 
 class Match(NamedTuple):
@@ -71,7 +77,7 @@ class Job(NamedTuple):
 class _Anything(NamedTuple):
     """The background's cost in each frame, and its par."""
 
-    costs: Floats
+    scores: TableScores
     par: float
 
 
@@ -93,7 +99,7 @@ class Matcher:
     def first_pass(self, job: Job, *, verbatim: bool) -> Ints:
         """Only the pdf of each frame. The graph is kept for the second pass, if there is room."""
         if job.scores.frame_count > _LONGEST_FORCED and not verbatim:
-            return self.lenient(job).path.pdfs
+            return self._rough_path(job, self._anything(job.scores)).pdfs
         expansion = self._kept[tuple(job.tokens)] = self._forced_graph(job.tokens)
         while sum(map(len, self._kept)) > _MOST_TOKENS_KEPT:
             del self._kept[next(iter(self._kept))]
@@ -108,50 +114,76 @@ class Matcher:
         """With margins, and with gaps and words not found wherever they make a better path."""
         anything = self._anything(job.scores)
         if job.scores.frame_count > _LONGEST_FORCED:
-            return self._with_fitting_gaps(job, anything)
+            return self._surveyed(job, anything)
+        every = dict(enumerate(job.tokens))
         try:
             match = _measured(self.forced(job), anything)
         except NoPathError:
             # Too much text is an error, unless most of it is there.
             with suppress(NoPathError):
-                match = self._with_fitting_gaps(job, anything)
+                match = self._surveyed(job, anything)
                 if confidences_of(match.said, match.margins).utterance >= MISMATCH_BELOW:
                     return match
             raise
-        handicap = _handicap(match)
-        if _worst_loss(_frame_margins(match, anything) + handicap) < _PRICES.gap:
+        handicap = _handicap(match.said, match.margins)
+        if _losses(_frame_margins(match.path, anything) + handicap).max(initial=0) < _PRICES.gap:
             return match
-        return self._with_gaps(job._replace(progress=None), anything, handicap)
+        return self._with_gaps(job._replace(progress=None), anything, handicap, every, every)
 
     def _forced_graph(self, tokens: list[Token]) -> Expansion:
         return self._builder.build(transcript_network(tokens, self._pauses))
 
-    def _with_fitting_gaps(self, job: Job, anything: _Anything) -> Match:
-        match = self._with_gaps(job, anything, 0.0)
-        has_gaps = match.path.pdfs.max(initial=0) == job.scores.pdf_count
-        if has_gaps and (handicap := _handicap(match)) > 0:
-            return self._with_gaps(job._replace(progress=None), anything, handicap)
-        return match
+    def _surveyed(self, job: Job, anything: _Anything) -> Match:
+        path = self._rough_path(job._replace(progress=_share(job.progress, 0, 0.3)), anything)
+        margins = _frame_margins(path, anything)
+        is_doubtful = _losses(margins + _SURVEY_HANDICAP) > _PRICES.gap / 2
+        anchors, kept, loose = survey(path.words, is_doubtful, len(job.tokens))
+        said = said_tokens(anchors, job.tokens)
+        handicap = _handicap(said, margins_of(said, margins))
+        del path, anchors, said
+        job = job._replace(progress=_share(job.progress, 0.3, 1))
+        return self._with_gaps(job, anything, handicap, {at: job.tokens[at] for at in kept}, loose)
 
-    def _with_gaps(self, job: Job, anything: _Anything, handicap: float) -> Match:
-        nats = _PRICES._replace(
-            frame=_PRICES.frame + handicap - anything.par,
-            token=_PRICES.token + handicap * _FRAMES_A_TOKEN,
+    def _rough_path(self, job: Job, anything: _Anything) -> Trace:
+        leniency = self._leniency(job, anything, _SURVEY_PRICES, _SURVEY_HANDICAP)
+        expansion = self._builder.build(leniency.survey_network(job.tokens, self._pauses))
+        scores = JoinedScores(job.scores, anything.scores)
+        search = SearchOptions(beam=_SURVEY_BEAM * scores.scale, memory=job.search.memory)
+        best = best_path(expansion.graph, scores, search, job.progress)
+        return trace(expansion, best.arcs, scores)
+
+    def _with_gaps(
+        self,
+        job: Job,
+        anything: _Anything,
+        handicap: float,
+        tokens: Mapping[int, Token],
+        loose: Container[int],
+    ) -> Match:
+        network = self._leniency(job, anything, _PRICES, handicap).network(
+            tokens, loose, self._pauses
+        )
+        scores = JoinedScores(job.scores, anything.scores)
+        return _measured(_match(job, self._builder.build(network), scores), anything)
+
+    def _leniency(self, job: Job, anything: _Anything, nats: Prices, handicap: float) -> Leniency:
+        nats = nats._replace(
+            frame=nats.frame + handicap - anything.par,
+            token=nats.token + handicap * _FRAMES_A_TOKEN,
         )
         prices = Prices(*(job.scores.scale * price for price in nats))
         if prices not in self._leniencies:
             seen_as = self._model.pause_phone or EDGE
             self._leniencies[prices] = Leniency(job.scores.pdf_count, seen_as, prices)
-        expansion = self._builder.build(self._leniencies[prices].network(job.tokens, self._pauses))
-        scores = JoinedScores(job.scores, TableScores(anything.costs[:, None]))
-        return _measured(_match(job, expansion, scores), anything)
+        return self._leniencies[prices]
 
     def _anything(self, scores: GmmScores) -> _Anything:
         if scores.mixtures not in self._backgrounds:
             self._backgrounds[scores.mixtures] = background_of(scores.mixtures, self._pause_pdfs)
         mixtures, par = self._backgrounds[scores.mixtures]
         background = GmmScores(mixtures, scores.features, scores.scale)
-        return _Anything(background.along(np.zeros(scores.frame_count, np.int32)), par)
+        costs = background.along(np.zeros(scores.frame_count, np.int32))
+        return _Anything(TableScores(costs[:, None], scores.scale), par)
 
     @cached_property
     def _pause_pdfs(self) -> list[int]:
@@ -162,25 +194,30 @@ class Matcher:
 def _match(job: Job, expansion: Expansion, scores: Scores) -> Match:
     best = best_path(expansion.graph, scores, job.search, job.progress)
     path = trace(expansion, best.arcs, scores)
-    return Match(best, path, scores, said_tokens(path, job.tokens), Margins([], []))
+    return Match(best, path, scores, said_tokens(path.words, job.tokens), Margins([], []))
 
 
-def _frame_margins(match: Match, anything: _Anything) -> Doubles:
-    gains = (anything.costs - match.path.acoustic).astype(np.float64)
-    return gains / match.scores.scale - anything.par
+def _frame_margins(path: Trace, anything: _Anything) -> Doubles:
+    """Those of a gap are zero."""
+    gains = (anything.scores.table[:, 0] - path.acoustic).astype(np.float64)
+    return np.where(gains == 0, 0, gains / anything.scores.scale - anything.par)
 
 
 def _measured(match: Match, anything: _Anything) -> Match:
-    return match._replace(margins=margins_of(match.said, _frame_margins(match, anything)))
+    return match._replace(margins=margins_of(match.said, _frame_margins(match.path, anything)))
 
 
-def _handicap(match: Match) -> float:
+def _handicap(said: list[Said], margins: Margins) -> float:
     """In steps of a half, so that there are few kinds of gap."""
-    wanted = _SAFE_MARGIN - typical_margin(match.said, match.margins)
+    wanted = _SAFE_MARGIN - typical_margin(said, margins)
     return round(2 * min(max(wanted, 0), _MOST_HANDICAP)) / 2
 
 
-def _worst_loss(gains: Doubles) -> float:
-    """The most that any run of frames loses."""
+def _losses(gains: Doubles) -> Doubles:
+    """The most that any run of frames loses, for each frame that it could end in."""
     total = gains.cumsum()
-    return float((np.maximum.accumulate(np.maximum(total, 0)) - total).max(initial=0))
+    return np.maximum.accumulate(np.maximum(total, 0)) - total
+
+
+def _share(progress: Progress | None, start: float, end: float) -> Progress | None:
+    return (lambda done: progress(start + (end - start) * done)) if progress else None

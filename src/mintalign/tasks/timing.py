@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mintalign.features.framing import Framing
 from mintalign.graph.lenient import GAP
-from mintalign.graph.trace import PhoneSpan, Trace
+from mintalign.graph.trace import PhoneSpan, WordSpan
 from mintalign.graph.transcript import PAUSE
 from mintalign.lexicon.phones import bare_phone
 from mintalign.lexicon.tokens import Token
@@ -38,11 +38,11 @@ class Confidences(NamedTuple):
     utterance: float
 
 
-def said_tokens(path: Trace, tokens: Sequence[Token]) -> list[Said]:
+def said_tokens(path: Iterable[WordSpan], tokens: Sequence[Token]) -> list[Said]:
     """One entry for each token, however many words its reading took, and one for each gap."""
     said: list[Said] = []
     passed = frame = 0
-    spoken = (span for span in path.words if span.label != PAUSE)
+    spoken = (span for span in path if span.label != PAUSE)
     for label, group in groupby(spoken, attrgetter("label")):
         spans = list(group)
         start, end = spans[0].start, spans[-1].end
@@ -55,7 +55,7 @@ def said_tokens(path: Trace, tokens: Sequence[Token]) -> list[Said]:
             said += _not_found(tokens[passed:label], frame)
         phones = [phone for span in spans for phone in span.phones if phone.end > phone.start]
         said.append(Said(tokens[label].text, tokens[label].kind, start, end, phones))
-        passed = label + 1
+        passed, frame = label + 1, end
     return said + _not_found(tokens[passed:], frame)
 
 

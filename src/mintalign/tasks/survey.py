@@ -1,0 +1,69 @@
+"""What a rough pass over a long recording shows about where its transcript can be trusted."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from mintalign.arrays import Bools
+from mintalign.graph.lenient import GAP
+from mintalign.graph.trace import WordSpan
+from mintalign.graph.transcript import PAUSE
+
+# A rough pass may be out by this many tokens on each side of any trouble.
+_REACH = 8
+
+
+class Survey(NamedTuple):
+    """Attributes:
+    anchors: the spans of the longest run of tokens that were heard in their order.
+    kept: the tokens at or near an anchor. The others were not said.
+    loose: the tokens at or near any trouble.
+    """
+
+    anchors: list[WordSpan]
+    kept: list[int]
+    loose: set[int]
+
+
+def survey(spans: Sequence[WordSpan], is_doubtful: Bools, token_count: int) -> Survey:
+    """`spans` may visit tokens in any order. `is_doubtful` has one entry a frame."""
+    spoken = (span for span in spans if span.label != PAUSE)
+    visits = [(label, list(group)) for label, group in groupby(spoken, attrgetter("label"))]
+    labels = np.array([label for label, _ in visits])
+    heard = np.flatnonzero(labels != GAP)
+    in_order = heard[_longest_rising(labels[heard].tolist())]
+    is_anchor = np.zeros(token_count, bool)
+    is_anchor[labels[in_order]] = True
+
+    # A visit's frames run up to the next one's, so that they take in the pause after it.
+    starts = [0, *(group[0].start for _, group in visits[1:])]
+    is_bad = np.logical_or.reduceat(np.append(is_doubtful, False), starts) | (labels == GAP)
+    is_trouble = ~is_anchor | (np.bincount(labels[heard], minlength=token_count) > 1)
+    is_trouble[labels[_near(is_bad, 1) & (labels != GAP)]] = True
+    return Survey(
+        [span for visit in in_order.tolist() for span in visits[visit][1]],
+        np.flatnonzero(_near(is_anchor, _REACH)).tolist(),
+        set(np.flatnonzero(_near(is_trouble, _REACH)).tolist()),
+    )
+
+
+def _near(marks: Bools, reach: int) -> Bools:
+    return np.convolve(marks, np.ones(2 * reach + 1))[reach:-reach] > 0
+
+
+def _longest_rising(values: Sequence[int]) -> list[int]:
+    """The positions of a longest strictly rising subsequence."""
+    lowest_ends: list[int] = []
+    lengths = []
+    for value in values:
+        lengths.append(bisect_left(lowest_ends, value))
+        lowest_ends[lengths[-1] : lengths[-1] + 1] = [value]
+    chosen: list[int] = []
+    for position in reversed(range(len(values))):
+        if lengths[position] == len(lowest_ends) - 1 - len(chosen):
+            chosen.append(position)
+    return chosen[::-1]
