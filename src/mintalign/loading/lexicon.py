@@ -37,7 +37,7 @@ def load_lexicon(
 
     phones = PhoneSet(model.acoustic.phones)
     langs = {path: _read_lang(path, phones) for path in own + given if path.is_dir()}
-    pauses, blank = _model_pauses(model, phones)
+    pauses, blank = model_pauses(model, phones)
     noise = tuple(blank._replace(phones=(phone,)) for phone in [model.noise_phone] if phone)
     if langs and (has_lang or not given):
         lang = list(langs.values())[-1]
@@ -65,7 +65,7 @@ def _read_lang(folder: Path, phones: PhoneSet) -> LangLayer:
     return LangLayer(folder, phones)
 
 
-def _model_pauses(model: Model, phones: PhoneSet) -> tuple[Pauses, Pronunciation]:
+def model_pauses(model: Model, phones: PhoneSet) -> tuple[Pauses, Pronunciation]:
     """The optional pause, and the costs around a word whose dictionary gives none."""
     long = (model.pause_phone,) if model.pause_phone else ()
     is_htk = model.transitions is None
