@@ -82,6 +82,22 @@ def test_equals_viterbi_on_larger_graphs(algorithm, limits):
         assert least_cost(best_path, graph, table, options) == least_cost(viterbi, graph, table)
 
 
+@pytest.mark.parametrize("memory", [0, MEGABYTE])
+def test_the_unmerged_bound_finds_the_same_path(memory):
+    for seed in range(60):
+        graph, table = random_problem(seed, states=90, frames=300, arcs_a_state=[2, 7][seed % 2])
+        table = table * [1, 37.3, 900][seed % 3]
+        problem = Problem.whole(graph, TableScores(table), memory, Effort())
+        outcome = mint.unmerged_pass(problem, np.inf)
+        if outcome is None:
+            assert least_cost(viterbi, graph, table) == np.inf
+            continue
+        assert problem.effort.lower_bound <= outcome.cost
+        arcs = problem.prepared.original_arcs(mint.recover(problem, SearchOptions(), outcome))
+        swept = best_path(graph, TableScores(table), SearchOptions("viterbi"))
+        assert (outcome.cost, arcs.tolist()) == (swept.cost, swept.arcs.tolist()), seed
+
+
 def test_ties_fall_the_same_way_at_any_limits():
     compared = 0
     for seed in range(30):

@@ -123,7 +123,8 @@ def _digest(data: bytes) -> bytes:
 @functools.cache
 def _toolchain() -> tuple[str, ...]:
     """Everything besides a kernel's own source that its machine code depends on."""
-    own = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    sources = ("kernel.py", "compiler.py", "simd_llvm.py")
+    own = b"".join(Path(__file__).with_name(name).read_bytes() for name in sources)
     python = f"{sys.implementation.cache_tag} {object.__basicsize__}"
     return (*processor(), python, llvmlite.__version__, str(CHECK_BOUNDS), _digest(own).hex())
 

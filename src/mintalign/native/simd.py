@@ -54,6 +54,11 @@ def gather(array: np.ndarray, offsets: Vector) -> Vector:
     return array.reshape(-1)[offsets]
 
 
+def gather_listed(array: np.ndarray, positions: np.ndarray, offset: int) -> Vector:
+    """The items at the 16 `positions` from `offset` on."""
+    return array.reshape(-1)[load(positions, offset)]
+
+
 def splat(number: Any) -> Vector:
     """`number` in every lane, with its own type: pass `np.float32(0)` rather than `0.0`."""
     return np.full(LANES, number)

@@ -38,13 +38,16 @@ class _Call:
         self.result = context.get_value_type(signature.return_type)
         self.is_float = isinstance(getattr(self.kinds[0], "item", None), types.Float)
 
-    def array_data(self) -> ir.Value:
-        array = self.context.make_array(self.kinds[0])(self.context, self.builder, self.values[0])
-        return array.data
+    def array_data(self, at: int = 0) -> ir.Value:
+        view = self.context.make_array(self.kinds[at])
+        return view(self.context, self.builder, self.values[at]).data
 
-    def item_pointer(self) -> ir.Value:
-        offset = self.context.cast(self.builder, self.values[1], self.kinds[1], types.intp)
-        return self.builder.gep(self.array_data(), [offset])
+    def item_pointer(self, at: int = 0) -> ir.Value:
+        """Into the array that is operand `at`, at the offset that follows it."""
+        offset = self.context.cast(
+            self.builder, self.values[at + 1], self.kinds[at + 1], types.intp
+        )
+        return self.builder.gep(self.array_data(at), [offset])
 
     def vector(self, position: int) -> ir.Value:
         """The operand at `position`; a number becomes a vector like the first operand."""
@@ -132,11 +135,16 @@ def _broadcast(call: _Call) -> ir.Value:
     return call.splat(call.builder.load(call.item_pointer()))
 
 
+@_implements(simd.gather_listed, _of_items, types.Array)
 @_implements(simd.gather, _of_items, types.Array)
 def _gather(call: _Call) -> ir.Value:
     data, gathered = call.array_data(), ir.Constant(call.result, ir.Undefined)
     for lane in map(_INT, range(LANES)):
-        offset = call.builder.extract_element(call.values[1], lane)
+        if isinstance(call.kinds[1], VectorType):
+            offset = call.builder.extract_element(call.values[1], lane)
+        else:
+            position = call.builder.load(call.builder.gep(call.item_pointer(1), [lane]))
+            offset = call.context.cast(call.builder, position, call.kinds[1].dtype, types.intp)
         item = call.builder.load(call.builder.gep(data, [offset]))
         gathered = call.builder.insert_element(gathered, item, lane)
     return gathered
@@ -179,7 +187,12 @@ def _where_less(call: _Call) -> ir.Value:
 
 @_implements(simd.smallest, lambda vector: vector.item)
 def _smallest(call: _Call) -> ir.Value:
-    return call.intrinsic("vector.reduce.fmin" if call.is_float else "vector.reduce.smin")
+    # Halving by hand, as LLVM's own reduction pays for rules about NaN at every step.
+    vector = call.values[0]
+    while (half := vector.type.count // 2) > 0:
+        low, high = (call.shuffle(vector, vector, range(k, k + half)) for k in (0, half))
+        vector = call.builder.select(call.less(low, high), low, high)
+    return call.builder.extract_element(vector, _INT(0))
 
 
 @_implements(simd.convert, _other_kind)

@@ -21,6 +21,10 @@ class Bound(NamedTuple):
 
 
 BoundSource = Callable[[Window], Bound]
+Progress = Callable[[float], None] | None
+
+# One kernel call's share, small enough for Ctrl-C.
+_FRAMES_A_SWEEP, _ARCS_A_SWEEP = 256, 300_000_000
 
 
 @view_step
@@ -84,3 +88,34 @@ def merged_bound(problem: Problem) -> BoundSource:
         bound = bound_in(problem.window(first, last))
         checkpoints[first] = bound.base[0], bound.rows[0].copy()
     return bound_in
+
+
+def unmerged_bound(problem: Problem, progress: Progress) -> tuple[BoundSource, float]:
+    """The bound, and the least that a whole path can cost.
+
+    If a row for each frame does not fit in the budget, only each frame's least is kept.
+    """
+    from mintalign.search.unmerged import closing_costs, sweep_back
+
+    graph, sliced, frames = problem.graph, problem.prepared.sliced, problem.last
+    keeps_rows = len(problem.spans) == 1
+    rows = np.empty((frames + 1 if keeps_rows else _FRAMES_A_SWEEP + 1, graph.column_count), "f4")
+    base, lowest = np.zeros(frames + 1), np.zeros(frames + 1, np.float32)
+    latest = np.full(graph.column_count, CEILING, np.float32)
+    to_go = closing_costs(sliced, problem.goal, latest)
+    rows[-1], lowest[-1] = latest, latest.min()
+    step = min(max(_ARCS_A_SWEEP // (len(graph.links.arcs) + 1), 1), _FRAMES_A_SWEEP)
+    for first in reversed(range(0, frames, step)):
+        last = min(first + step, frames)
+        block = rows[first : last + 1] if keeps_rows else rows[: last - first + 1]
+        block[-1] = latest
+        costs = problem.scores.costs(graph.pdfs, first, last)
+        sweep_back(sliced, costs, to_go, block, base[first : last + 1])
+        latest, lowest[first:last] = block[0].copy(), block[:-1].min(1)
+        problem.effort.scores_computed += costs.size
+        if progress:
+            progress(1 - first / frames)
+    least = float(base[0] + to_go[0, sliced.node[problem.start]])
+    if not keeps_rows:
+        base, rows = base + lowest, np.zeros_like(rows[:1])
+    return lambda window: Bound(base[window.first : window.last + 1], rows), least

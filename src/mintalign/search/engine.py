@@ -28,7 +28,7 @@ from mintalign.search.state import (
 NO_RECORDS = 2**40
 """A stride for a pass that is after the cost alone."""
 
-_TOKENS_A_CALL = 5_000_000
+_TOKENS_A_CALL = 250_000
 _FIRST_RECORDS_A_FRAME = 48
 # With more tokens a frame than this, finding stretches again costs less than keeping records.
 _CROWDED = 2000
@@ -43,6 +43,7 @@ class Plan(NamedTuple):
         may_get_lost: whether to keep tokens that cannot end in time. A beam that has lost the way
             then fails, rather than dragging a poor path to the end.
         stride: frames between the records kept at first.
+        crowd: tokens a frame, on average, past which the pass gives up by raising Crowded.
         contain: called when the queue is full, in place of turning earliest-first.
     """
 
@@ -52,7 +53,12 @@ class Plan(NamedTuple):
     beam: float = np.inf
     may_get_lost: bool = False
     stride: int = 1
+    crowd: float = np.inf
     contain: "Callable[[Run], int] | None" = None
+
+
+class Crowded(Exception):
+    """The bound prunes too little for a pass to be worth finishing."""
 
 
 class Outcome(NamedTuple):
@@ -102,8 +108,12 @@ class Run:
         problem, status = self.problem, RUNNING
         while status == RUNNING:
             status = self.serve(advance(self.search, _TOKENS_A_CALL))
+            done, expanded = self.control["frame"] - problem.first, self.control["expanded"]
+            if status == RUNNING and expanded > max(_TOKENS_A_CALL, self._plan.crowd * (done + 1)):
+                self.report_effort()
+                raise Crowded
             if progress and problem.last > problem.first:
-                progress((self.control["frame"] - problem.first) / (problem.last - problem.first))
+                progress(done / (problem.last - problem.first))
         self.report_effort()
         if status != FOUND:
             return None

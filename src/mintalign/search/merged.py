@@ -4,7 +4,7 @@ Every real path is a path there at no higher cost, so the result never overestim
 go and is consistent. That holds with optimistic scores too, and with every rounding downward.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,14 +16,14 @@ from mintalign.native.transpose import SCRATCH_ITEMS
 from mintalign.scoring import BATCH, TILE, Request, Scores, ask, dense_request, frames_as_rows
 from mintalign.search import hashing
 from mintalign.search.cache import ScoreCache
-from mintalign.search.compact import GRID, CompactGraph, Links, leaving
+from mintalign.search.compact import CompactGraph, Links, leaving
 
 # A row holds costs above its best, on a grid and up to a ceiling at which float32 adds exactly.
 CEILING = 8192.0
-_COARSE = 2.0**-10
+COARSE = 2.0**-10
 # Larger terms give up more than their sums can round by.
 _SHAVE = 2.0**-20
-_HUGE = 1e30
+HUGE = 1e30
 _ARC = np.dtype(
     [("source", np.uint32), ("target", np.uint32), ("cost", np.float32), ("rank", np.int32)]
 )
@@ -68,14 +68,20 @@ def fill_backward(
     _fill(merged, request, scores.bind(request, optimistic=True), cache, costs, scratch, rows, base)
 
 
+@inline_step
+def rounded_down(cost: Any) -> Any:
+    """A cost, or an array of them, in float64 on the coarse grid."""
+    finite = np.maximum(np.minimum(cost, np.float64(HUGE)), -HUGE)
+    return np.floor((finite - np.abs(finite) * _SHAVE) * (1 / COARSE)) * COARSE
+
+
 @kernel
 def _merge(links: Links, loops: Floats, arcs: np.ndarray, fans: Ints, seen: np.ndarray) -> int:
     size = 0
     for state in range(len(links.states) - 2, -1, -1):
         column = links.states[state].column
         for link in leaving(links, state):
-            cost = np.float64(min(link.cost, _HUGE))
-            cost = np.floor((cost - abs(cost) * _SHAVE) / _COARSE) * _COARSE
+            cost = rounded_down(link.cost)
             if link.column == column:
                 loops[column] = min(loops[column], cost)
                 continue
@@ -132,11 +138,11 @@ def _step_back(merged: MergedGraph, costs: Floats, row: Floats, later: Floats) -
     for at in range(0, emitting, LANES):
         simd.store(row, at, simd.load(merged.loops, at) + simd.load(later, at))
     _relax(merged.steps, row, later)
-    lowest = simd.splat(np.float32(_HUGE))
+    lowest = simd.splat(np.float32(HUGE))
     for at in range(0, emitting, LANES):
-        cost = simd.maximum(simd.minimum(simd.load(costs, at), _HUGE), -_HUGE)
-        cost = simd.minimum(cost * (1 - _SHAVE), cost * (1 + _SHAVE)) - GRID
-        total = simd.multiply_add(simd.floor(cost * (1 / _COARSE)), _COARSE, simd.load(row, at))
+        cost = simd.maximum(simd.minimum(simd.load(costs, at), HUGE), -HUGE)
+        cost = simd.minimum(cost * (1 - _SHAVE), cost * (1 + _SHAVE))
+        total = simd.multiply_add(simd.floor(cost * (1 / COARSE)), COARSE, simd.load(row, at))
         simd.store(row, at, total)
         lowest = simd.minimum(lowest, total)
     best = simd.smallest(lowest)

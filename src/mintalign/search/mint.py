@@ -1,23 +1,25 @@
 """The passes that make up a search: a beam for an upper bound, the exact pass, and its gaps."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from mintalign.arrays import Ints
 from mintalign.search import bounds
-from mintalign.search.engine import NO_RECORDS, Outcome, Plan, Run
+from mintalign.search.bounds import Progress
+from mintalign.search.engine import NO_RECORDS, Crowded, Outcome, Plan, Run
+from mintalign.search.merged import COARSE
 from mintalign.search.options import SearchOptions
 from mintalign.search.problem import QUEUE_SHARE, Problem
 from mintalign.search.state import BYTES_A_QUEUED_TOKEN
 
-Progress = Callable[[float], None] | None
-
 DEFAULT_THETA = 512
 # The first pass's beam in nats. It decides how fast the search is, and never what it finds.
 _FIRST_BEAM, _LONG_FIRST_BEAM = 100.0, 400.0
+# Expanding a token takes as long as sweeping this many arcs in vectors.
+_ARCS_A_TOKEN = 30
+_MARGINS = (1, 10, 100, 1000)
 _WIDENINGS = (4.0, 16.0, 64.0, np.inf)
 
 
@@ -40,12 +42,17 @@ def first_beam(problem: Problem) -> float:
 
 
 def exact_pass(
-    problem: Problem, options: SearchOptions, limit: float, progress: Progress = None
+    problem: Problem,
+    options: SearchOptions,
+    limit: float,
+    progress: Progress = None,
+    crowd: float = np.inf,
 ) -> Outcome | None:
     """The best path that costs no more than `limit`."""
     variant, length = options.variant, problem.last - problem.first
     # With no bound and negative costs to come, a token above the limit may yet win.
-    plan = Plan(theta_for(problem, options), options.delta, limit if variant.best_first else np.inf)
+    limit = limit if variant.best_first else np.inf
+    plan = Plan(theta_for(problem, options), options.delta, limit, crowd=crowd)
     if variant.checkpoints and length == problem.scores.frame_count:
         plan = plan._replace(stride=max(1, math.isqrt(length)))
     if variant.containment == "depth-first":
@@ -61,14 +68,34 @@ def solve(problem: Problem, options: SearchOptions, progress: Progress = None) -
         return Run(problem, bounds.no_bound(problem), plan).finish(progress)
     if options.beam is not None:
         return beam_pass(problem, Plan(beam=options.beam), progress)
-    if options.variant.bound == "merged":
+    if options.variant.bound != "merged":
+        return exact_pass(problem, options, np.inf, progress)
+    may_unmerge, known = options.variant.containment == "earliest-first", np.inf
+    if not (may_unmerge and problem.prepared.merges_badly):
         first = beam_pass(problem, Plan(beam=first_beam(problem), stride=NO_RECORDS))
         if first is None:
             return None
-        # This can fail only where costs are too large for float64 to add them exactly.
-        if outcome := exact_pass(problem, options, first.cost, progress):
+        crowd = len(problem.graph.links.arcs) / _ARCS_A_TOKEN if may_unmerge else np.inf
+        try:
+            # The limit can fail only where costs are too large for float64 to add them exactly.
+            return exact_pass(problem, options, first.cost, progress, crowd) or exact_pass(
+                problem, options, np.inf, progress
+            )
+        except Crowded:
+            problem.prepared.merges_badly, known = True, first.cost
+    return unmerged_pass(problem, known, progress)
+
+
+def unmerged_pass(problem: Problem, known: float, progress: Progress = None) -> Outcome | None:
+    """Any path found within a limit is the best, so the limit starts where rounding leaves it."""
+    problem.release()
+    bound, least = bounds.unmerged_bound(problem, progress)
+    problem.effort.lower_bound, margin = least, 2 * COARSE * (problem.last + 16)
+    limits = [min(least + margin * times, known) for times in _MARGINS]
+    for limit in [*dict.fromkeys(limits), np.inf]:
+        if outcome := Run(problem, bound, Plan(limit=limit)).finish():
             return outcome
-    return exact_pass(problem, options, np.inf, progress)
+    return None
 
 
 def recover(problem: Problem, options: SearchOptions, outcome: Outcome) -> Ints:

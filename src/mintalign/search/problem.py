@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 from mintalign.arrays import Ints
@@ -14,6 +14,9 @@ from mintalign.search.cache import ScoreCache, new_cache, scores_computed
 from mintalign.search.compact import CompactGraph, Cycle, compact
 from mintalign.search.merged import MergedGraph, merge
 from mintalign.search.path import Effort
+
+if TYPE_CHECKING:
+    from mintalign.search.unmerged import SlicedGraph
 
 WINDOW_SHARE, CACHE_SHARE, TRAIL_SHARE, QUEUE_SHARE = 0.3, 0.15, 0.3, 0.25
 # What a source of scores keeps for each frame of a window, roughly.
@@ -26,6 +29,7 @@ class Prepared:
     """All that is worked out from a graph alone, once."""
 
     def __init__(self, graph: Graph) -> None:
+        self.merges_badly = False  # learnt from a search, to spare the next one the attempt
         self._unrolled_from: Ints | None = None
         try:
             self.graph = compact(graph)
@@ -38,6 +42,12 @@ class Prepared:
     @cached_property
     def merged(self) -> MergedGraph:
         return merge(self.graph)
+
+    @cached_property
+    def sliced(self) -> "SlicedGraph":
+        from mintalign.search.unmerged import slice_graph
+
+        return slice_graph(self.graph)
 
     def original_arcs(self, arcs: Ints) -> Ints:
         restored = self.graph.original_arcs(arcs)
