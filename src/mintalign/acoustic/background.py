@@ -17,7 +17,7 @@ _GROUPS = 128
 _ROUNDS = 4
 _PAUSE_SHARE = 0.1
 # Rich mixtures gain on the background whatever the words, and sharp Gaussians lose more on a voice
-# that they do not know. Fitted to seven Kaldi, MFA and HTK models on clean and degraded LibriSpeech.
+# they do not know. Fitted to seven Kaldi, MFA and HTK models on clean and degraded LibriSpeech.
 _PAR, _PAR_BY_ENTROPY, _PAR_BY_SHARPNESS = -0.35, 0.98, -0.17
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples cover 0 to 1 evenly, with no random numbers
 

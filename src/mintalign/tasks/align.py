@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mintalign.acoustic.scores import Frames, GmmScores
-from mintalign.errors import MintalignError, NoPathError
+from mintalign.arrays import Ints
+from mintalign.errors import MintalignError
 from mintalign.formats.audio import Audio
 from mintalign.formats.files import PathLike
 from mintalign.lexicon.lexicon import Lexicon
@@ -16,19 +16,21 @@ from mintalign.lexicon.tokens import Token, Tokeniser
 from mintalign.lexicon.unknown import unknown_pronunciations
 from mintalign.loading.lexicon import load_lexicon
 from mintalign.loading.model import Model, load_model
-from mintalign.results import Alignment
+from mintalign.results import Alignment, Seconds, Word
+from mintalign.scoring import Scores
 from mintalign.search.options import SearchOptions
 from mintalign.tasks.confidence import MISMATCH_BELOW, confidences_of
-from mintalign.tasks.matching import Job, Match, Matcher
+from mintalign.tasks.loud_pauses import with_loud_pauses
+from mintalign.tasks.matching import Job, Matcher
+from mintalign.tasks.passes import final_scores, first_statistics, self_adapted
 from mintalign.tasks.refine.times import refined_times
-from mintalign.tasks.timing import boundary_times, timed_words
-from mintalign.tasks.utterance import Progress, Speech, Utterance, features_of, opened_audio
+from mintalign.tasks.timing import Said, boundary_times, timed_words
+from mintalign.tasks.utterance import Progress, Speech, Utterance, opened_audio
 
 if TYPE_CHECKING:
     from mintalign.acoustic.fmllr import FmllrStatistics
 
 _FIRST_PASS_BEAM = 12.0
-_FRAMES_GATHERED_AT_ONCE = 1 << 16
 
 
 class Aligner:
@@ -80,56 +82,37 @@ class Aligner:
         audio = opened_audio(audio, sample_rate, channel)
         statics = self.model.front_end.statics(audio, plain=self.plain)
         speech = Utterance(text, audio.duration, statics, audio=audio, progress=progress)
-        if self.model.acoustic.unadapted is not None:
-            from mintalign.acoustic.fmllr import FEWEST_FRAMES
-
-            if len(statics) > FEWEST_FRAMES:
-                speech = replace(speech, transform=self.first_pass(speech).transform())
-        return self.run(speech)
+        return self.run(self_adapted(self.model, speech, self.first_pass))
 
     def first_pass(self, speech: Speech) -> "FmllrStatistics":
         """What an utterance adds to its speaker's transform, for a speaker-adaptive model."""
-        from mintalign.acoustic.fmllr import FmllrStatistics
-        from mintalign.tasks.adapt import gather
-
         tokens = self._tokens(speech.text)
-        features = features_of(self.model.front_end, speech, adapted=False)
         search = replace(self.search, beam=self.search.beam or _FIRST_PASS_BEAM)
-        job = Job(tokens, self._scores(features, is_adapted=False), search)
-        total = FmllrStatistics()
-        try:
-            pdfs = self._matcher.first_pass(job, verbatim=self.verbatim)
-        except NoPathError:
-            return total
-        for first in range(0, len(pdfs), _FRAMES_GATHERED_AT_ONCE):
-            rows = slice(first, first + _FRAMES_GATHERED_AT_ONCE)
-            total += gather(self.model, features[rows], pdfs[rows])
-        return total
+        return first_statistics(
+            self.model,
+            speech,
+            self.model.acoustic.scale,
+            lambda scores: self._matcher.first_pass(Job(tokens, scores, search)),
+        )
 
     def run(self, speech: Speech) -> Alignment:
         """Align an utterance whose speaker's statistics, and transform if any, are known."""
         model, tokens = self.model, self._tokens(speech.text)
-        # Kaldi uses the speaker-adaptive mixtures even for a speaker with no transform.
-        is_adapted = self.plain or speech.transform is not None
-        scores = self._scores(features_of(model.front_end, speech), is_adapted=is_adapted)
-        best, path, _, said, margins = self._match(
-            Job(tokens, scores, self.search, speech.progress)
-        )
-        sure = None if self.plain else confidences_of(said, margins)
-        states = np.where(path.pdfs < scores.pdf_count, path.pdfs, -1)
-        if self.plain:
-            times = boundary_times(said, model.front_end.framing, len(states), speech.duration)
-        else:
-            times = refined_times(said, states, scores, speech, model.front_end)
+        scores = final_scores(model, speech, model.acoustic.scale, plain=self.plain)
+        job = Job(tokens, scores, self.search, speech.progress)
+        match = self._matcher.plain(job) if self.plain else self._matcher.match(job)
+        sure = None if self.plain else confidences_of(match.said, match.margins)
+        states = np.where(match.pdfs < scores.pdf_count, match.pdfs, -1)
+        times, table = self._times(match.said, states, scores, speech), model.transitions
         return Alignment(
-            timed_words(said, times, scores.scale, sure),
+            self._with_loud_pauses(timed_words(match.said, times, scores.scale, sure), speech),
             speech.duration,
-            best.cost,
-            best.guarantee,
+            match.cost,
+            match.guarantee,
             confidence=sure.utterance if sure else None,
             status="mismatch" if sure and sure.utterance < MISMATCH_BELOW else "ok",
             states=states,
-            transition_ids=model.transitions and model.transitions.to_kaldi_order(path.labels),
+            transition_ids=table.to_kaldi_order(match.labels) if table else None,
             unknown=tuple(unknown_pronunciations(tokens)),
         )
 
@@ -138,19 +121,24 @@ class Aligner:
             return tokens
         raise MintalignError("the transcript has no words")
 
-    def _scores(self, features: Frames, *, is_adapted: bool) -> GmmScores:
-        acoustic = self.model.acoustic
-        mixtures = acoustic.mixtures if is_adapted else acoustic.unadapted or acoustic.mixtures
-        return GmmScores(mixtures, features, acoustic.scale)
-
-    def _match(self, job: Job) -> Match:
+    def _times(
+        self, said: list[Said], states: Ints, scores: Scores, speech: Speech
+    ) -> dict[int, Seconds]:
+        front_end = self.model.front_end
         if self.plain:
-            return self._matcher.forced(job)
-        return self._matcher.verbatim(job) if self.verbatim else self._matcher.lenient(job)
+            return boundary_times(said, front_end.framing, len(states), speech.duration)
+        return refined_times(said, states, scores, speech, front_end)
+
+    def _with_loud_pauses(self, words: tuple[Word, ...], speech: Speech) -> tuple[Word, ...]:
+        front_end = self.model.front_end
+        if self.verbatim or front_end.loudness_column is None:
+            return words
+        loudness = speech.statics[:, front_end.loudness_column]
+        return with_loud_pauses(words, loudness, front_end.framing, speech.duration)
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher(self.model, self.lexicon.pauses)
+        return Matcher(self.model, self.lexicon.pauses, verbatim=self.verbatim)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}

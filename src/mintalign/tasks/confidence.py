@@ -12,6 +12,7 @@ from mintalign.arrays import Doubles
 from mintalign.tasks.timing import Confidences, Said
 
 MISMATCH_BELOW = 0.5
+JUDGED = "word", "guessed"  # the kinds of word whose sound is known
 
 # The odds on a phone or word are e ** (slope * mean margin).
 _PHONE_SLOPE, _WORD_SLOPE, _UTTERANCE_SLOPE = 0.5, 1.0, 1.5
@@ -19,14 +20,17 @@ _PHONE_SLOPE, _WORD_SLOPE, _UTTERANCE_SLOPE = 0.5, 1.0, 1.5
 _GAP_DOUBT = 150.0
 # The mean of a short clip is a poor one to normalise by, so it starts with these nats of credit.
 _BENEFIT_OF_DOUBT = 120.0
-_JUDGED = ("word", "guessed")
 
 
 class Margins(NamedTuple):
-    """Of each phone and each word said. A word's is the mean of its phones', or None."""
+    """Of each phone and each word said. A word's is the mean of its phones', or None.
+
+    `over_pause` is the nats a frame by which the words beat the pause model, if that was measured.
+    """
 
     phones: list[float]
     words: list[float | None]
+    over_pause: float = math.inf
 
 
 def margins_of(said: Sequence[Said], frame_margins: Doubles) -> Margins:
@@ -47,7 +51,7 @@ def typical_margin(said: Sequence[Said], margins: Margins) -> float:
     judged = sorted(
         -math.inf if margin is None else margin
         for word, margin in zip(said, margins.words, strict=True)
-        if word.kind in _JUDGED or word.kind == "not_found"
+        if word.kind in JUDGED or word.kind == "not_found"
     )
     return judged[len(judged) * 3 // 4] if judged else math.inf
 
@@ -65,7 +69,7 @@ def _of_utterance(said: Sequence[Said], margins: Margins) -> float:
     """The share of the words that were found, times the confidence in those as a whole."""
     evidence, frames, found, lost = _BENEFIT_OF_DOUBT, 0, 0, 0
     for (_, kind, start, end, _), margin in zip(said, margins.words, strict=True):
-        if kind in _JUDGED and margin is not None:
+        if kind in JUDGED and margin is not None:
             evidence += margin * (end - start)
             frames, found = frames + end - start, found + 1
         elif kind == "gap":
@@ -73,7 +77,8 @@ def _of_utterance(said: Sequence[Said], margins: Margins) -> float:
         lost += kind == "not_found"
     if not found:
         return 0.0 if lost else MISMATCH_BELOW
-    return found / (found + lost) * _probability(_UTTERANCE_SLOPE * evidence / frames)
+    margin = min(evidence / frames, margins.over_pause)
+    return found / (found + lost) * _probability(_UTTERANCE_SLOPE * margin)
 
 
 def _probability(log_odds: float) -> float:

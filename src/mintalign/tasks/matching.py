@@ -5,7 +5,8 @@ is built only if some stretch of that alignment fits so badly that a gap might d
 gets a rough survey first, and its graph is lenient only where that found trouble.
 """
 
-from collections.abc import Container, Mapping
+import math
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from mintalign.errors import NoPathError
 from mintalign.graph.builder import Expansion, GraphBuilder
 from mintalign.graph.lenient import Leniency, Prices
 from mintalign.graph.neighbours import EDGE
-from mintalign.graph.trace import Trace, trace
+from mintalign.graph.trace import Trace, WordSpan, trace
 from mintalign.graph.transcript import transcript_network
 from mintalign.lexicon.pronunciation import Pauses
 from mintalign.lexicon.tokens import Token
@@ -28,13 +29,24 @@ from mintalign.loading.model import Model
 from mintalign.scoring import JoinedScores, Scores, TableScores
 from mintalign.search.best_path import best_path
 from mintalign.search.options import SearchOptions
-from mintalign.search.path import Path
 from mintalign.tasks.confidence import (
+    JUDGED,
     MISMATCH_BELOW,
     Margins,
     confidences_of,
     margins_of,
     typical_margin,
+)
+from mintalign.tasks.sections import (
+    LONGEST_WHOLE,
+    MOST_TOKENS,
+    SECTION_FRAMES,
+    Cut,
+    Match,
+    delayed,
+    joined,
+    likely_tokens,
+    sure_cut,
 )
 from mintalign.tasks.survey import survey
 from mintalign.tasks.timing import Said, said_tokens
@@ -43,6 +55,8 @@ from mintalign.tasks.utterance import Progress
 # On more frames than this, forcing a wrong transcript is too slow to be worth a try.
 _LONGEST_FORCED = 4000
 _MOST_TOKENS_KEPT = 3000
+# Words that last less than this can beat the background even in silence, so must beat a pause too.
+_FEW_FRAMES = 150
 
 # In nats. `frame` is about what a real state pays to stay or move on.
 _PRICES = Prices(gap=160.0, frame=0.7, token=20.0, passage=180.0, jump=3.0)
@@ -52,19 +66,7 @@ _SAFE_MARGIN, _MOST_HANDICAP, _FRAMES_A_TOKEN = 4.5, 3.0, 20
 # A survey's long skips lie just inside its beam, where only words that fit at once survive.
 _SURVEY_PRICES = _PRICES._replace(gap=140.0, passage=170.0, jump=0.7)
 _SURVEY_BEAM, _SURVEY_HANDICAP = 260.0, 1.0
-
-
-class Match(NamedTuple):
-    """A best path and its reading. If the graph had gaps, theirs is the last pdf of `scores`.
-
-    `margins` is empty until they are measured.
-    """
-
-    best: Path
-    path: Trace
-    scores: Scores
-    said: list[Said]
-    margins: Margins
+_SURVEY_SHARE = 0.3  # of the time
 
 
 class Job(NamedTuple):
@@ -72,6 +74,17 @@ class Job(NamedTuple):
     scores: GmmScores
     search: SearchOptions
     progress: Progress | None = None
+
+    def share(self, start: float, end: float) -> "Job":
+        """The same job as one step of a longer one."""
+        report = self.progress
+        return self._replace(
+            progress=report and (lambda done: report(start + (end - start) * done))
+        )
+
+    def between(self, first: Cut, last: Cut) -> "Job":
+        scores = self.scores.part(first.frame, min(last.frame, self.scores.frame_count))
+        return self._replace(tokens=self.tokens[first.token : last.token], scores=scores)
 
 
 class _Anything(NamedTuple):
@@ -81,43 +94,52 @@ class _Anything(NamedTuple):
     par: float
 
 
+class _Plan(NamedTuple):
+    """The tokens that a lenient graph holds, those where it is lenient, and its gaps' handicap."""
+
+    kept: Sequence[int]
+    loose: Container[int]
+    handicap: float
+
+
 class Matcher:
     """Holds what the graphs and backgrounds of one model have in common."""
 
-    def __init__(self, model: Model, pauses: Pauses) -> None:
-        self._model, self._pauses = model, pauses
+    def __init__(self, model: Model, pauses: Pauses, *, verbatim: bool) -> None:
+        self._model, self._pauses, self._verbatim = model, pauses, verbatim
         self._builder = GraphBuilder(model.acoustic.context)
         self._backgrounds: dict[Mixtures, Background] = {}
         self._leniencies: dict[Prices, Leniency] = {}
         self._kept: dict[tuple[Token, ...], Expansion] = {}
 
-    def forced(self, job: Job) -> Match:
-        """Every token, in order, with nothing else but pauses."""
-        expansion = self._kept.pop(tuple(job.tokens), None) if self._kept else None
-        return _match(job, expansion or self._forced_graph(job.tokens), job.scores)
+    def plain(self, job: Job) -> Match:
+        """Every token in order, with nothing else but pauses, and no margins."""
+        return self._search(job, self._forced_graph(job.tokens), job.scores, None)[0]
 
-    def first_pass(self, job: Job, *, verbatim: bool) -> Ints:
-        """Only the pdf of each frame. The graph is kept for the second pass, if there is room."""
-        if job.scores.frame_count > _LONGEST_FORCED and not verbatim:
-            return self._rough_path(job, self._anything(job.scores)).pdfs
-        expansion = self._kept[tuple(job.tokens)] = self._forced_graph(job.tokens)
-        while sum(map(len, self._kept)) > _MOST_TOKENS_KEPT:
-            del self._kept[next(iter(self._kept))]
-        graph = expansion.graph
-        return graph.pdf[best_path(graph, job.scores, job.search).states(graph)]
+    def first_pass(self, job: Job) -> Ints:
+        """Only the pdfs, of all frames or of the first section's."""
+        frames = job.scores.frame_count
+        if job.search.in_pieces and frames > LONGEST_WHOLE:
+            job = job.between(Cut(0, 0), Cut(SECTION_FRAMES, MOST_TOKENS))
+        elif self._verbatim or frames <= _LONGEST_FORCED:
+            expansion = self._kept[tuple(job.tokens)] = self._forced_graph(job.tokens)
+            while sum(map(len, self._kept)) > _MOST_TOKENS_KEPT:
+                del self._kept[next(iter(self._kept))]
+            graph = expansion.graph
+            return graph.pdf[best_path(graph, job.scores, job.search).states(graph)]
+        return self._rough_path(job, self._anything(job.scores)).pdfs
 
-    def verbatim(self, job: Job) -> Match:
-        """As `forced`, with margins."""
-        return _measured(self.forced(job), self._anything(job.scores))
-
-    def lenient(self, job: Job) -> Match:
-        """With margins, and with gaps and words not found wherever they make a better path."""
+    def match(self, job: Job) -> Match:
+        """With margins and, unless verbatim, gaps and skips wherever they make a better path."""
+        if job.search.in_pieces and job.scores.frame_count > LONGEST_WHOLE:
+            return joined(list(self._sections(job)))
         anything = self._anything(job.scores)
+        if self._verbatim:
+            return self._search(job, self._forced_graph(job.tokens), job.scores, anything)[0]
         if job.scores.frame_count > _LONGEST_FORCED:
             return self._surveyed(job, anything)
-        every = dict(enumerate(job.tokens))
         try:
-            match = _measured(self.forced(job), anything)
+            match, margins = self._search(job, self._forced_graph(job.tokens), job.scores, anything)
         except NoPathError:
             # Too much text is an error, unless most of it is there.
             with suppress(NoPathError):
@@ -125,24 +147,50 @@ class Matcher:
                 if confidences_of(match.said, match.margins).utterance >= MISMATCH_BELOW:
                     return match
             raise
-        handicap = _handicap(match.said, match.margins)
-        if _losses(_frame_margins(match.path, anything) + handicap).max(initial=0) < _PRICES.gap:
+        every, handicap = range(len(job.tokens)), _handicap(match.said, match.margins)
+        if _losses(margins + handicap).max(initial=0) < _PRICES.gap:
             return match
-        return self._with_gaps(job._replace(progress=None), anything, handicap, every, every)
-
-    def _forced_graph(self, tokens: list[Token]) -> Expansion:
-        return self._builder.build(transcript_network(tokens, self._pauses))
+        return self._with_gaps(job.share(1, 1), anything, _Plan(every, every, handicap))
 
     def _surveyed(self, job: Job, anything: _Anything) -> Match:
-        path = self._rough_path(job._replace(progress=_share(job.progress, 0, 0.3)), anything)
+        plan = self._survey(job.share(0, _SURVEY_SHARE), anything)[0]
+        return self._with_gaps(job.share(_SURVEY_SHARE, 1), anything, plan)
+
+    def _sections(self, job: Job) -> Iterator[Match]:
+        done, end = Cut(0, 0), Cut(job.scores.frame_count, len(job.tokens))
+        while end.frame - done.frame > SECTION_FRAMES * 3 // 2:
+            plan, cut = self._next_section(job._replace(progress=None), done, end)
+            section = job.between(done, cut).share(done.frame / end.frame, cut.frame / end.frame)
+            anything = self._anything(section.scores)
+            match = (
+                self.match(section) if self._verbatim else self._with_gaps(section, anything, plan)
+            )
+            yield delayed(match, done.frame)
+            done = cut
+        last = job.between(done, end).share(done.frame / end.frame, 1)
+        yield delayed(self.match(last), done.frame)
+
+    def _next_section(self, job: Job, done: Cut, end: Cut) -> tuple[_Plan, Cut]:
+        """Survey against more and more of the text until some of it is found."""
+        frame = done.frame + SECTION_FRAMES
+        count = likely_tokens(end.frame - done.frame, end.token - done.token)
+        while True:
+            ahead = job.between(done, Cut(frame, done.token + min(count, MOST_TOKENS)))
+            plan, anchors = self._survey(ahead, self._anything(ahead.scores))
+            if cut := sure_cut(anchors):
+                plan = plan._replace(kept=[index for index in plan.kept if index < cut.token])
+                return plan, Cut(done.frame + cut.frame, done.token + cut.token)
+            if count >= min(MOST_TOKENS, end.token - done.token):
+                return plan._replace(kept=[]), Cut(frame - _LONGEST_FORCED, done.token)
+            count *= 4
+
+    def _survey(self, job: Job, anything: _Anything) -> tuple[_Plan, list[WordSpan]]:
+        path = self._rough_path(job, anything)
         margins = _frame_margins(path, anything)
         is_doubtful = _losses(margins + _SURVEY_HANDICAP) > _PRICES.gap / 2
         anchors, kept, loose = survey(path.words, is_doubtful, len(job.tokens))
         said = said_tokens(anchors, job.tokens)
-        handicap = _handicap(said, margins_of(said, margins))
-        del path, anchors, said
-        job = job._replace(progress=_share(job.progress, 0.3, 1))
-        return self._with_gaps(job, anything, handicap, {at: job.tokens[at] for at in kept}, loose)
+        return _Plan(kept, loose, _handicap(said, margins_of(said, margins))), anchors
 
     def _rough_path(self, job: Job, anything: _Anything) -> Trace:
         leniency = self._leniency(job, anything, _SURVEY_PRICES, _SURVEY_HANDICAP)
@@ -152,19 +200,29 @@ class Matcher:
         best = best_path(expansion.graph, scores, search, job.progress)
         return trace(expansion, best.arcs, scores)
 
-    def _with_gaps(
-        self,
-        job: Job,
-        anything: _Anything,
-        handicap: float,
-        tokens: Mapping[int, Token],
-        loose: Container[int],
-    ) -> Match:
-        network = self._leniency(job, anything, _PRICES, handicap).network(
-            tokens, loose, self._pauses
-        )
-        scores = JoinedScores(job.scores, anything.scores)
-        return _measured(_match(job, self._builder.build(network), scores), anything)
+    def _with_gaps(self, job: Job, anything: _Anything, plan: _Plan) -> Match:
+        leniency = self._leniency(job, anything, _PRICES, plan.handicap)
+        tokens = {index: job.tokens[index] for index in plan.kept}
+        expansion = self._builder.build(leniency.network(tokens, plan.loose, self._pauses))
+        return self._search(job, expansion, JoinedScores(job.scores, anything.scores), anything)[0]
+
+    def _forced_graph(self, tokens: list[Token]) -> Expansion:
+        kept = self._kept.pop(tuple(tokens), None) if self._kept else None
+        return kept or self._builder.build(transcript_network(tokens, self._pauses))
+
+    def _search(
+        self, job: Job, expansion: Expansion, scores: Scores, anything: _Anything | None
+    ) -> tuple[Match, Doubles]:
+        """The best path, and each frame's margin if there is a background to measure against."""
+        best = best_path(expansion.graph, scores, job.search, job.progress)
+        path = trace(expansion, best.arcs, scores)
+        said = said_tokens(path.words, job.tokens)
+        of_frames, margins = np.empty(0), Margins([], [])
+        if anything:
+            of_frames = _frame_margins(path, anything)
+            over_pause = self._over_pause(said, path, scores)
+            margins = margins_of(said, of_frames)._replace(over_pause=over_pause)
+        return Match(best.cost, best.guarantee, path.pdfs, path.labels, said, margins), of_frames
 
     def _leniency(self, job: Job, anything: _Anything, nats: Prices, handicap: float) -> Leniency:
         nats = nats._replace(
@@ -177,6 +235,15 @@ class Matcher:
             self._leniencies[prices] = Leniency(job.scores.pdf_count, seen_as, prices)
         return self._leniencies[prices]
 
+    def _over_pause(self, said: list[Said], path: Trace, scores: Scores) -> float:
+        words = [(start, end) for _, kind, start, end, _ in said if kind in JUDGED and end > start]
+        frames = sum(end - start for start, end in words)
+        if not (0 < frames < _FEW_FRAMES and self._pause_pdfs):
+            return math.inf
+        pause = sum(scores.costs(self._pause_pdfs, *span).min(1).sum() for span in words)
+        own = sum(path.acoustic[start:end].sum() for start, end in words)
+        return float(pause - own) / (scores.scale * frames)
+
     def _anything(self, scores: GmmScores) -> _Anything:
         if scores.mixtures not in self._backgrounds:
             self._backgrounds[scores.mixtures] = background_of(scores.mixtures, self._pause_pdfs)
@@ -188,23 +255,13 @@ class Matcher:
     @cached_property
     def _pause_pdfs(self) -> list[int]:
         graph = self._forced_graph([]).graph
-        return graph.pdf[graph.pdf >= 0].tolist()
-
-
-def _match(job: Job, expansion: Expansion, scores: Scores) -> Match:
-    best = best_path(expansion.graph, scores, job.search, job.progress)
-    path = trace(expansion, best.arcs, scores)
-    return Match(best, path, scores, said_tokens(path.words, job.tokens), Margins([], []))
+        return sorted(set(graph.pdf[graph.pdf >= 0].tolist()))
 
 
 def _frame_margins(path: Trace, anything: _Anything) -> Doubles:
     """Those of a gap are zero."""
     gains = (anything.scores.table[:, 0] - path.acoustic).astype(np.float64)
     return np.where(gains == 0, 0, gains / anything.scores.scale - anything.par)
-
-
-def _measured(match: Match, anything: _Anything) -> Match:
-    return match._replace(margins=margins_of(match.said, _frame_margins(match.path, anything)))
 
 
 def _handicap(said: list[Said], margins: Margins) -> float:
@@ -217,7 +274,3 @@ def _losses(gains: Doubles) -> Doubles:
     """The most that any run of frames loses, for each frame that it could end in."""
     total = gains.cumsum()
     return np.maximum.accumulate(np.maximum(total, 0)) - total
-
-
-def _share(progress: Progress | None, start: float, end: float) -> Progress | None:
-    return (lambda done: progress(start + (end - start) * done)) if progress else None

@@ -42,7 +42,7 @@ def first_statistics(
     except NoPathError:
         return total
     for first in range(0, len(pdfs), _FRAMES_GATHERED_AT_ONCE):
-        rows = slice(first, first + _FRAMES_GATHERED_AT_ONCE)
+        rows = slice(first, min(first + _FRAMES_GATHERED_AT_ONCE, len(pdfs)))
         total += gather(model, features[rows], pdfs[rows])
     return total
 

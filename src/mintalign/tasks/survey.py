@@ -33,7 +33,7 @@ def survey(spans: Sequence[WordSpan], is_doubtful: Bools, token_count: int) -> S
     """`spans` may visit tokens in any order. `is_doubtful` has one entry a frame."""
     spoken = (span for span in spans if span.label != PAUSE)
     visits = [(label, list(group)) for label, group in groupby(spoken, attrgetter("label"))]
-    labels = np.array([label for label, _ in visits])
+    labels = np.array([label for label, _ in visits], int)
     heard = np.flatnonzero(labels != GAP)
     in_order = heard[_longest_rising(labels[heard].tolist())]
     is_anchor = np.zeros(token_count, bool)
@@ -52,7 +52,7 @@ def survey(spans: Sequence[WordSpan], is_doubtful: Bools, token_count: int) -> S
 
 
 def _near(marks: Bools, reach: int) -> Bools:
-    return np.convolve(marks, np.ones(2 * reach + 1))[reach:-reach] > 0
+    return np.convolve(np.pad(marks, 1), np.ones(2 * reach + 1))[reach + 1 : -reach - 1] > 0
 
 
 def _longest_rising(values: Sequence[int]) -> list[int]:
