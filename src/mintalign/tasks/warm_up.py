@@ -10,6 +10,7 @@ from mintalign.graph.hmm import Graph
 from mintalign.graph.network import END, START, Network
 from mintalign.search.best_path import best_path
 from mintalign.search.options import SearchOptions
+from mintalign.search.problem import prepare
 
 
 def compile_search() -> None:
@@ -22,6 +23,8 @@ def compile_search() -> None:
     # With no memory to spare, the toy takes the course of a long recording.
     for options in (SearchOptions(), SearchOptions(beam=10), SearchOptions(memory=0)):
         path = best_path(graph, scores, options)
+    prepare(graph, scores).merges_badly = True  # and this, the course of a decoding graph
+    best_path(graph, scores)
     scores.along(graph.pdf[path.states(graph)])
     scores.costs([0, 1])
 
