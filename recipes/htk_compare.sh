@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Align a corpus with an HTK model three ways, and compare: with HTK's own HCopy and HVite, with
-# the same calls through the shims, and with `mintalign align`.
+# the same calls through the shims, and with `mintalign align --plain`.
 #
 #   HTK_BIN=/usr/local/bin recipes/htk_compare.sh p2fa/model/16000 p2fa/model/dict corpus/ work/
 #
@@ -58,10 +58,10 @@ align_with() {
 TIMEFORMAT="HTK's HVite, unpruned: %U s" align_with "$HTK_BIN" "$out/htk"
 mintalign shims "$out/shims" > /dev/null
 TIMEFORMAT="mintalign's HVite: %U s" align_with "$out/shims" "$out/shims"
-mintalign align "$out/corpus" -o "$out/aligned" --model "$model" --dict "$dictionary" \
+mintalign align "$out/corpus" --plain -o "$out/aligned" --model "$model" --dict "$dictionary" \
   --config "$config" --hmm-list "$hmm_list" --sample-rate "$rate"
 
 echo "HTK against the shims:"
 mintalign compare "$out/htk/aligned.mlf" "$out/shims/aligned.mlf"
-echo "HTK against mintalign align, whose times are those of frame centres, 7.5 ms later:"
+echo "HTK against mintalign align --plain, whose frames begin 7.5 ms later:"
 mintalign compare "$out/htk/aligned.mlf" "$out/aligned"

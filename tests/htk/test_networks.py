@@ -34,6 +34,15 @@ def test_grammar_gives_hvites_words(model):
         assert [word.label for word in words if word.label] == spoken
 
 
+def test_output_symbols_label_the_words(model, tmp_path):
+    (tmp_path / "dict").write_text("TWO [2] T UW1 sp\nUM [] AH1 M\n")
+    (tmp_path / "net").write_text(
+        "N=3 L=2\nI=0 W=TWO\nI=1 W=UM\nI=2 W=ACE\nJ=0 S=0 E=1\nJ=1 S=1 E=2"
+    )
+    network = slf_network(tmp_path / "net", load_lexicon(tmp_path / "dict", model))
+    assert set(network.labels) == {"2", "ACE", None}
+
+
 def test_word_that_the_dictionary_lacks_gets_its_line(model, tmp_path):
     (tmp_path / "net").write_text("N=2 L=1\nI=0 W=!ENTER\nI=1 W=QWXZ\nJ=0 S=0 E=1\n")
     with pytest.raises(InputError, match="net:3: the word QWXZ is not in the dictionary"):

@@ -5,9 +5,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mintalign.errors import InputError
+from mintalign.formats.dictionary import Dictionary
 from mintalign.formats.files import PathLike
 from mintalign.formats.htk.slf import Lattice, Link, Node, read_slf
 from mintalign.graph.network import END, START, Network
+from mintalign.lexicon.dictionary_layer import DictionaryLayer
 from mintalign.lexicon.lexicon import Lexicon
 from mintalign.lexicon.pronunciation import Pronunciation
 
@@ -57,10 +59,16 @@ def slf_network(
 ) -> Network:
     """The network in an SLF file, with an optional pause before the first word and after each.
 
-    A node's label is its word. Pauses, and words such as `<s>` that are only a pause, have None.
+    A node's label is its word, or the dictionary's `[symbol]` for it. Pauses have None, and so do
+    words that are only a pause, such as `<s>`, and words whose symbol is `[]`.
     """
     pauses = lexicon.pauses
     silent = {*pauses.between, *pauses.start, *pauses.end}
+    dictionaries = [
+        Dictionary(layer.text(), layer.source, phones=lexicon.phones)
+        for layer in lexicon.layers
+        if isinstance(layer, DictionaryLayer)
+    ]
 
     def add_word(network: Network, node: Node) -> Ends:
         assert node.word is not None
@@ -72,7 +80,8 @@ def slf_network(
         if all(silent.issuperset(way.phones) for way in ways):
             entries = [network.add_word(way.phones, way.cost) for way in ways]
             return Ends(entries, entries)
-        entries = [network.add_word(way.phones, way.cost, node.word) for way in ways]
+        label = _output_symbol(node.word, dictionaries) or None
+        entries = [network.add_word(way.phones, way.cost, label) for way in ways]
         return Ends(entries, [_add_pause(network, entries, ways, pauses.between)])
 
     lattice = read_slf(path)
@@ -81,6 +90,13 @@ def slf_network(
     if first is None or not any(silent & set(way.phones) for way in lexicon.pronunciations(first)):
         _allow_opening_pause(network, pauses.start)
     return network
+
+
+def _output_symbol(word: str, dictionaries: list[Dictionary]) -> str:
+    for dictionary in dictionaries:
+        if entries := dictionary.entries(word) or dictionary.matches(word):
+            return word if entries[0].output is None else entries[0].output
+    return word
 
 
 def _add_null(network: Network) -> Ends:
