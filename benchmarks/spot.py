@@ -78,7 +78,7 @@ def passes_row(inputs: Inputs, keywords: Path) -> Row:
     outcomes = run_corpus(find_corpus(inputs.sample), lister, Workers(1))
     found = [candidate for outcome in outcomes for candidate in outcome.result]
     passes = [candidate.passes for candidate in found]
-    seconds = sum(each.end - each.start for each in found) * lister.plan.period
+    seconds = sum(each.end - each.start for each in found) * lister.plan.traits.period
     share = seconds / (3600 * SAMPLE_HOURS * len(lister.keywords))
     figures = f"{np.mean(passes):.1f} passes on average, {max(passes)} at most"
     return Row(f"IDP on {len(found)} candidates, {share:.2%} of the audio", agreement=figures)

@@ -1,10 +1,14 @@
 """Fit the weights that turn a candidate's evidence into its score.
 
-    python -m benchmarks.spot_calibration FOLDER... [--model PATH]
+    python -m benchmarks.spot_calibration FOLDER... [--also FOLDER MODEL DICTIONARY]...
 
 Each folder holds recordings with transcripts, a subfolder for each speaker. Keywords are drawn from
 the transcripts, and their times are model-labelled, by `align`. Use speech that the model was not
 trained on, and that no reported figure comes from.
+
+The weights in use come from a third of LibriSpeech test-clean, with none of the benchmark's
+utterances, and from 17 minutes of it with each of Kaldi's mono, tri2b and tri3b, MFA's English
+model, P2FA and Prosodylab.
 """
 
 import argparse
@@ -93,13 +97,14 @@ def fit(evidence, is_right):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--model", type=Path)
+    parser.add_argument("--also", nargs=3, action="append", default=[], type=Path)
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
-    aligner, sets = Aligner(arguments.model, plain=True), []
-    for folder in arguments.folders:
+    aligner, sets = Aligner(plain=True), []
+    bundled = [(folder, aligner.model, aligner.lexicon) for folder in arguments.folders]
+    for folder, model, dictionary in bundled + arguments.also:
         spans = occurrences(folder, aligner)
-        spotter = CandidateLister(draw_keywords(spans), aligner.model, aligner.lexicon, threshold=0)
+        spotter = CandidateLister(draw_keywords(spans), model, dictionary, threshold=0)
         sets.append(label(folder, spans, spotter))
     weights = fit(
         np.concatenate([each.evidence for each in sets]),

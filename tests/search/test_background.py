@@ -10,15 +10,15 @@ from mintalign.graph.background import background_of
 from mintalign.scoring import TableScores
 from mintalign.search.background import JUMP_COST, Bigram, Walk, walk
 
-WIDTH = 32
+WIDTH = 400
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("direction", [1, -1])
 def test_walk_equals_viterbi_over_all_pairs(seed, direction):
     rng = np.random.default_rng(seed)
-    source, target = rng.integers(0, WIDTH, (2, 100), np.int32)
-    cost, between = rng.uniform(0, 10, 100).astype(np.float32), rng.random(100) < 0.3
+    source, target = rng.integers(0, WIDTH, (2, 2000), np.int32)
+    cost, between = rng.uniform(0, 10, 2000).astype(np.float32), rng.random(2000) < 0.3
     costs = rng.uniform(0, 12, (40, WIDTH + 16)).astype(np.float32)
     table, bigram = costs.copy(), Bigram.of(source, target, cost, between, WIDTH)
     frames = range(len(table))[::direction]

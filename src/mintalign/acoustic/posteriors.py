@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mintalign.acoustic.mixtures import Mixtures, Stream
+from mintalign.acoustic.scores import GmmScores
 from mintalign.arrays import Floats, Ints
 from mintalign.native import simd
 from mintalign.native.kernel import Callback, inline_step, kernel
@@ -18,6 +20,7 @@ BLOCK = BATCH * TILE
 
 # One frame's posteriors use sharper likelihoods than a sum over overlapping frames should.
 _SHARPNESS = 2.7
+_TRIAL_BLOCKS = 6
 _ONE = 2.0**23  # what a factor of two adds to the bits of a float
 
 
@@ -70,6 +73,31 @@ class Tabulator:
         answer = scores.bind(self._request, optimistic=True)
         tiles = -(-scores.frame_count // TILE)
         _fill(self._request, answer, tiles, self._pools, self.columns, rows, self._scratch)
+
+
+def overlap(mixtures: Mixtures, scale: float) -> float:
+    """The mean negative log-posterior of a pdf on frames drawn from that very pdf.
+
+    A model of many speakers and microphones has wide Gaussians, and is never sure of any frame.
+    """
+    chance, tabulator = np.random.RandomState(0), Tabulator(mixtures.pdf_count)
+    rows, misfits = np.empty((BLOCK, tabulator.width), np.float32), []
+    for pdfs in chance.randint(mixtures.pdf_count, size=(_TRIAL_BLOCKS, BLOCK)):
+        frames = np.hstack([_drawn(stream, pdfs, chance) for stream in mixtures.streams])
+        tabulator.fill(GmmScores(mixtures, frames, scale), rows)
+        misfits.append(rows[np.arange(BLOCK), pdfs] - rows[:, tabulator.columns.total])
+    return float(np.mean(misfits))
+
+
+def _drawn(stream: Stream, pdfs: np.ndarray, chance: np.random.RandomState) -> np.ndarray:
+    components = chance.randint(stream.first_component[pdfs], stream.first_component[pdfs + 1])
+    gaussians, pool = stream.gaussian[components], stream.pool
+    linear, precision = pool.linear[gaussians], pool.precision[gaussians]
+    noise = chance.normal(size=linear.shape)
+    if precision.ndim == 2:
+        return (linear + np.sqrt(precision) * noise) / precision
+    spread = np.linalg.cholesky(precision.astype(np.float64)) @ noise[..., None]
+    return np.linalg.solve(precision, linear[..., None] + spread)[..., 0]
 
 
 def _whole_vectors(count: int) -> int:

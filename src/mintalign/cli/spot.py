@@ -117,7 +117,7 @@ def command(
     counts: Counter[str] = Counter()
     with (
         progress_bar("Spotting") as advance,
-        closing(run_corpus(corpus, spotter, workers, progress=advance)) as outcomes,
+        closing(run_corpus(corpus, spotter, workers, progress=advance)) as outcomes,  # type: ignore[type-var]
     ):
         results = _results(outcomes, counts)
         if output and is_folder:

@@ -4,15 +4,17 @@ It is counted from made-up sentences, so it knows which sounds follow which in t
 where a word can end. It needs no training audio, and is the same for every list of keywords.
 """
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from mintalign.acoustic.model import ENTRY, EXIT, Context, PhoneHmm
+from mintalign.acoustic.model import ENTRY, EXIT, Context, PhoneHmm, Transition
 from mintalign.arrays import Bools, Floats, Ints
 from mintalign.errors import MintalignError
 from mintalign.graph.builder import GraphBuilder
@@ -37,6 +39,20 @@ class Background(NamedTuple):
     last_phones: np.ndarray
 
 
+def free_transitions(hmm: PhoneHmm) -> list[Transition]:
+    """With loops free, and of each state's other arcs the likeliest. Toolkits scale those costs in
+    different ways, and lengths are judged later, but a skip must stay as rare as it is."""
+    least: dict[int, float] = defaultdict(lambda: math.inf)
+    for source, target, cost, _ in hmm.transitions:
+        if source != target:
+            least[source] = min(least[source], cost)
+    return [
+        Transition(source, target, 0.0 if source == target else cost - least[source])
+        for source, target, cost, _ in hmm.transitions
+        if cost < math.inf
+    ]
+
+
 def background_of(words: Sequence[tuple[str, ...]], context: Context) -> Background:
     """`words` are the pronunciations of a running text, with its pauses."""
     builder = GraphBuilder(_forgiving(context))
@@ -44,22 +60,24 @@ def background_of(words: Sequence[tuple[str, ...]], context: Context) -> Backgro
     for first in range(0, len(words), _WORDS_AT_ONCE):
         pairs.update(_neighbours(builder, words[first : first + _WORDS_AT_ONCE]))
 
-    counts: Counter[tuple[int, int, bool]] = Counter()
-    uses: Counter[PhoneHmm] = Counter()
+    @cache
+    def steps(hmm: PhoneHmm) -> list[tuple[int, int, float]]:
+        """Between pdfs, ENTRY and EXIT, each with its odds."""
+        pdf = {ENTRY: ENTRY, EXIT: EXIT, **dict(enumerate(hmm.pdfs))}
+        return [(pdf[a], pdf[b], math.exp(-cost)) for a, b, cost, _ in free_transitions(hmm)]
+
+    counts: dict[tuple[int, int, bool], float] = defaultdict(float)
     for (before, after, between_words), count in pairs.items():
-        uses[before] += count
-        leaving = [a for a, b, *_ in before.transitions if a != ENTRY and b == EXIT]
-        entering = [b for a, b, *_ in after.transitions if a == ENTRY and b != EXIT]
-        for source in leaving:
-            for target in entering:
-                counts[before.pdfs[source], after.pdfs[target], between_words] += count
-    for hmm, count in uses.items():
-        for source, target, *_ in hmm.transitions:
-            if source != ENTRY and target not in (source, EXIT):
-                counts[hmm.pdfs[source], hmm.pdfs[target], False] += count
+        entering = [(pdf, odds) for a, pdf, odds in steps(after) if a == ENTRY and pdf != EXIT]
+        for source, target, odds in steps(before):
+            if source != ENTRY and target == EXIT:
+                for pdf, entry_odds in entering:
+                    counts[source, pdf, between_words] += count * odds * entry_odds
+            elif source not in (ENTRY, target):
+                counts[source, target, False] += count * odds
 
     sources, targets, is_between = np.array(list(counts), np.int32).reshape(-1, 3).T
-    weight = np.array(list(counts.values()), np.float64)
+    weight = np.array(list(counts.values())) + 1e-30
     cost = np.log(np.bincount(sources, weight)[sources] / weight).astype(np.float32)
     firsts, lasts = (np.array(sorted({word[end] for word in words})) for end in (0, -1))
     return Background(sources, targets, cost, is_between.astype(bool), firsts, lasts)

@@ -18,7 +18,7 @@ from mintalign.acoustic.model import ENTRY, EXIT, Context, PhoneHmm, Transition
 from mintalign.acoustic.posteriors import Columns
 from mintalign.arrays import Ints
 from mintalign.errors import MintalignError
-from mintalign.graph.background import Background
+from mintalign.graph.background import Background, free_transitions
 from mintalign.graph.builder import GraphBuilder
 from mintalign.graph.hmm import Graph
 from mintalign.graph.neighbours import EDGE
@@ -98,14 +98,15 @@ class KeywordBuilder:
         return self.pools[pool] if pool >= 0 else (column,)
 
     def _hmm(self, window: tuple[str | None, ...]) -> PhoneHmm:
-        """Transitions are free, as they are in the background. Only speech has a name."""
+        """Only speech has a name."""
         phone = window[self._context.left] or ""
         variants = self._variants(window) or [self._context.hmm(window)]
         shape = variants[0]
         alike = [hmm.pdfs for hmm in variants if len(hmm.pdfs) == len(shape.pdfs)]
         pdfs = tuple(self._column(tuple(sorted(set(pool)))) for pool in zip(*alike, strict=True))
         name, cost = ("", _PAUSE_FRAME_COST) if phone in self._pauses.between else (phone, 0.0)
-        return PhoneHmm(name, pdfs, tuple(Transition(a, b, cost) for a, b, *_ in shape.transitions))
+        steps = (Transition(a, b, own + cost) for a, b, own, _ in free_transitions(shape))
+        return PhoneHmm(name, pdfs, tuple(steps))
 
     def _variants(self, window: tuple[str | None, ...]) -> list[PhoneHmm]:
         """The HMMs for each phone that could stand where the window has none."""

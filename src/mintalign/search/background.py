@@ -15,6 +15,8 @@ from mintalign.native.simd import LANES
 
 JUMP_COST = 8.0
 
+_BITS = 24  # that a float32 holds exactly
+
 
 class Bigram(NamedTuple):
     """Arcs by source. `word_edge` is the cost of crossing into another word from each pdf."""
@@ -45,14 +47,15 @@ class Walk(NamedTuple):
 
     cost: Floats
     arrivals: Floats
-    active: Ints
+    active: np.ndarray
+    marks: Ints
 
     @classmethod
     def start(cls, bigram: Bigram, kept_frames: int = 1) -> "Walk":
         width = len(bigram.word_edge)
         costs = simd.aligned_empty((kept_frames + 1, width), np.float32)
         costs[0] = 0
-        return cls(costs[0], costs[1:], np.empty(width, np.int32))
+        return cls(costs[0], costs[1:], np.empty(width, np.uint32), np.empty(LANES, np.int32))
 
 
 @kernel
@@ -81,10 +84,19 @@ def walk(
 
 @inline_step
 def _select(state: Walk) -> int:
-    count = 0
-    for pdf in range(len(state.cost)):
-        state.active[count] = pdf
-        count += state.cost[pdf] < JUMP_COST
+    """List the pdfs that can lead somewhere. Each lane marks its own in the bits of a number."""
+    count, zero = 0, simd.splat(np.float32(0))
+    for first in range(0, len(state.cost), _BITS * LANES):
+        marks = zero
+        for pdf in range(min(first + _BITS * LANES, len(state.cost)) - LANES, first - 1, -LANES):
+            marks += marks + simd.where_less(simd.load(state.cost, pdf), JUMP_COST, zero + 1, zero)
+        simd.store(state.marks, 0, simd.convert(marks))
+        for lane in range(LANES):
+            bits = state.marks[lane]
+            while bits:
+                state.active[count] = first + simd.lowest_bit(bits) * LANES + lane
+                count += 1
+                bits &= bits - 1
     return count
 
 

@@ -73,12 +73,14 @@ def sweep(
 
 
 @inline_step
-def _follow_chains(lanes: Lanes, row: Floats, epsilon: float, old: Tokens, new: Tokens) -> None:
+def _follow_chains(
+    lanes: Lanes, row: Floats, epsilon: np.float32, old: Tokens, new: Tokens
+) -> None:
     for state in range(LANES, len(lanes.pdf), LANES):
         staying = simd.load(old.cost, state) + simd.load(lanes.loop, state)
         arriving = simd.load(old.cost, state - 1) + simd.load(lanes.advance, state)
         age_staying, age_arriving = simd.load(old.age, state), simd.load(old.age, state - 1)
-        emitted = simd.gather(row, simd.load(lanes.pdf, state)) - epsilon
+        emitted = simd.gather_listed(row, lanes.pdf, state) - epsilon
         simd.store(new.cost, state, simd.minimum(arriving, staying) + emitted)
         simd.store(
             new.age, state, simd.where_less(arriving, staying, age_arriving, age_staying) + 1
@@ -86,7 +88,9 @@ def _follow_chains(lanes: Lanes, row: Floats, epsilon: float, old: Tokens, new: 
 
 
 @inline_step
-def _follow_others(lanes: Lanes, row: Floats, epsilon: float, old: Tokens, new: Tokens) -> None:
+def _follow_others(
+    lanes: Lanes, row: Floats, epsilon: np.float32, old: Tokens, new: Tokens
+) -> None:
     arcs = lanes.others
     for arc in range(len(arcs.source)):
         source, target = arcs.source[arc], arcs.target[arc]

@@ -17,8 +17,8 @@ OUTSIDE = 0
 
 
 class Arcs(NamedTuple):
-    source: Ints
-    target: Ints
+    source: np.ndarray
+    target: np.ndarray
     cost: Floats
 
 
@@ -30,7 +30,7 @@ class Lanes(NamedTuple):
         others: every other arc, with those from OUTSIDE.
     """
 
-    pdf: Ints
+    pdf: np.ndarray
     loop: Floats
     advance: Floats
     others: Arcs
@@ -129,4 +129,6 @@ def _lanes(pdf: Ints, arcs: Arcs) -> Lanes:
     for costs, chosen in ((loop, distance == 0), (advance, distance == 1)):
         costs[arcs.target[chosen]] = arcs.cost[chosen]
     rest = (distance < 0) | (distance > 1)
-    return Lanes(pdf, loop, advance, Arcs(arcs.source[rest], arcs.target[rest], arcs.cost[rest]))
+    # Unsigned, so that the sweep tests no index for being negative.
+    source, target = (states[rest].astype(np.uint32) for states in (arcs.source, arcs.target))
+    return Lanes(pdf.astype(np.uint32), loop, advance, Arcs(source, target, arcs.cost[rest]))

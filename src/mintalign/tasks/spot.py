@@ -1,12 +1,12 @@
 """Keyword spotting: where words and phrases are said, with no transcript."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
 
-from mintalign.acoustic.fmllr import FEWEST_FRAMES, FmllrStatistics
+from mintalign.acoustic.fmllr import FmllrStatistics
 from mintalign.acoustic.mixtures import Mixtures
 from mintalign.arrays import Floats
 from mintalign.errors import MintalignError
@@ -28,6 +28,26 @@ from mintalign.tasks.utterance import Progress, Speech, Utterance, features_of, 
 # A recording this long says enough of its own voices, which may not be those of its neighbours.
 _SELF_SUFFICIENT: Seconds = 40.0
 _PIECE: Seconds = 60.0
+_FEWEST_FRAMES, _FEWEST_PDFS, _LEAST_SHARE_OF_PDFS = 1400, 350, 0.7
+
+
+@dataclass(frozen=True)
+class Heard:
+    """What is known of a speaker. With no transcript, a transform that is fitted to little speech,
+    or to a few words repeated, only entrenches the first guess at what was said."""
+
+    statistics: FmllrStatistics = field(default_factory=FmllrStatistics)
+    pdfs: frozenset[int] = frozenset()
+    pdf_count: int = 0
+
+    def __add__(self, other: "Heard") -> "Heard":
+        pdf_count = max(self.pdf_count, other.pdf_count)
+        return Heard(self.statistics + other.statistics, self.pdfs | other.pdfs, pdf_count)
+
+    def transform(self) -> Floats | None:
+        is_varied = len(self.pdfs) >= min(_FEWEST_PDFS, _LEAST_SHARE_OF_PDFS * self.pdf_count)
+        is_enough = is_varied and self.statistics.count >= _FEWEST_FRAMES
+        return self.statistics.transform() if is_enough else None
 
 
 class Spotter:
@@ -83,17 +103,19 @@ class Spotter:
         audio = opened_audio(audio, sample_rate, channel)
         statics = self.model.front_end.statics(audio)
         speech = Utterance("", audio.duration, statics, progress=progress)
-        return self.run(replace(speech, transform=self.first_pass(speech).transform()))[0]
+        if len(statics) >= _FEWEST_FRAMES:
+            speech = replace(speech, transform=self.first_pass(speech).transform())
+        return self.run(speech)[0]
 
     def stream(self, sample_rate: int, *, channel: int | None = None) -> Stream:
         """A search that takes its audio in chunks."""
         return Stream(self, sample_rate, channel)
 
-    def first_pass(self, speech: Speech) -> FmllrStatistics:
+    def first_pass(self, speech: Speech) -> Heard:
         """What a short recording adds to its speaker's transform. A long one makes its own."""
         if speech.duration >= _SELF_SUFFICIENT:
-            return FmllrStatistics()
-        return self._statistics(features_of(self.model.front_end, speech, adapted=False)[:])
+            return Heard()
+        return self._heard(features_of(self.model.front_end, speech, adapted=False)[:])
 
     def run(self, speech: Speech) -> tuple[list[Hit], Seconds]:
         """The hits and duration of a recording whose speaker's statistics are known."""
@@ -117,11 +139,13 @@ class Spotter:
 
     def transform_for(self, features: Floats) -> Floats | None:
         """The fMLLR matrix that these frames call for, if they hold speech enough."""
-        return self._statistics(features).transform() if len(features) > FEWEST_FRAMES else None
+        return self._heard(features).transform() if len(features) >= _FEWEST_FRAMES else None
 
-    def _statistics(self, features: Floats) -> FmllrStatistics:
+    def _heard(self, features: Floats) -> Heard:
         mixtures, _ = adapted(self.model, features, None)
-        return gather(self.model, features, likeliest_pdfs(self.plan, mixtures, features))
+        pdfs = likeliest_pdfs(self.plan, mixtures, features)
+        statistics = gather(self.model, features, pdfs)
+        return Heard(statistics, frozenset(pdfs.tolist()), mixtures.pdf_count)
 
     def _pieces(self, speech: Speech) -> Iterator[tuple[Mixtures, Floats]]:
         """A long recording is normalised and adapted a minute at a time, as speakers change."""

@@ -18,6 +18,7 @@ from mintalign.results import Seconds
 from mintalign.search.background import Bigram
 from mintalign.search.idp_patterns import Patterns
 from mintalign.tasks.spot_rivals import Rivals
+from mintalign.tasks.spot_score import Traits
 from mintalign.tasks.spot_search import Plan
 
 MOST_PHONES = 100
@@ -53,17 +54,17 @@ def plan_search(pronounced: dict[str, list[Token]], model: Model, lexicon: Lexic
             graphs.append(builder.build(tokens, _allowance(_phone_count(tokens))))
         except MintalignError as error:
             raise _unpronounceable(text, str(error)) from None
-    source, target, *arcs = background[:4]
+    source, target, cost, between_words, *_ = background
     period = model.front_end.framing.period
     phones = max(map(_phone_count, pronounced.values()))
     return Plan(
         keywords=graphs,
         patterns=Patterns.of([each.graph for each in graphs]),
         pools=list(builder.pools),
-        forward=Bigram.of(source, target, *arcs, columns.total),
-        backward=Bigram.of(target, source, *arcs, columns.total),
+        forward=Bigram.of(source, target, cost, between_words, columns.total),
+        backward=Bigram.of(target, source, cost, between_words, columns.total),
         rivals=Rivals(list(pronounced.values()), soundalikes, lexicon.phones, builder),
-        period=period,
+        traits=Traits.of(model.acoustic.mixtures, period),
         longest=round((phones * _SLOWEST_PHONE + _LONGEST_PAUSE) / period),
     )
 

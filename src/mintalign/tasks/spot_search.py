@@ -12,15 +12,12 @@ from mintalign.acoustic.scores import GmmScores
 from mintalign.arrays import Floats, Ints
 from mintalign.graph.keyword import KeywordGraph
 from mintalign.native import simd
-from mintalign.results import Seconds
 from mintalign.search.background import Bigram, Walk, walk
 from mintalign.search.idp import Match, MatchFinder
 from mintalign.search.idp_patterns import Patterns
 from mintalign.tasks.spot_rivals import Rivals
-from mintalign.tasks.spot_score import Evidence, evidence_of, score_of
+from mintalign.tasks.spot_score import Evidence, Traits, evidence_of, score_of
 
-# Frames overlap and share their deltas, so a second of them is worth this many separate ones.
-_INDEPENDENT_FRAMES_A_SECOND = 15
 _LOOK_AHEAD = 24  # frames, after which the background has forgotten where it started
 _RIVAL_REACH = 20  # frames by which a rival may overhang a candidate
 
@@ -40,11 +37,11 @@ class Plan:
     forward: Bigram
     backward: Bigram
     rivals: Rivals
-    period: Seconds
+    traits: Traits
     longest: int
 
     def scores(self, mixtures: Mixtures, features: Floats) -> GmmScores:
-        return GmmScores(mixtures, features, _INDEPENDENT_FRAMES_A_SECOND * self.period)
+        return GmmScores(mixtures, features, self.traits.scale)
 
 
 class Candidate(NamedTuple):
@@ -111,9 +108,9 @@ class Search:
     def _evidence(self, keyword: KeywordGraph, match: Match, columns: Columns) -> Evidence | None:
         rows = np.arange(match.start, match.end) % len(self._table)
         costs = self._table[rows, keyword.graph.pdf[match.states]]
-        misfits = (costs - self._table[rows, columns.total]) / (100 * self._plan.period)
+        misfits = costs - self._table[rows, columns.total]
         gain = -match.cost - keyword.allowance
-        return evidence_of(gain, misfits, keyword.phone[match.states], self._plan.period)
+        return evidence_of(gain, misfits, keyword.phone[match.states], self._plan.traits)
 
 
 def likeliest_pdfs(plan: Plan, mixtures: Mixtures, features: Floats) -> Ints:
