@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,7 +29,6 @@ if TYPE_CHECKING:
 LANGUAGE_WEIGHT = 10.0
 """How much more a graph's costs count than log-likelihoods, unless scales are given."""
 
-_FIRST_PASS_NATS = 120.0
 _LARGEST_WEIGHT = 1e6
 
 
@@ -111,7 +109,7 @@ class Decoder:
 
     def first_pass(self, speech: Speech) -> "FmllrStatistics":
         """What an utterance adds to its speaker's transform, for a speaker-adaptive model."""
-        return first_statistics(self.model, speech, self.scale, self._likely_pdfs)
+        return first_statistics(self.model, speech, self.scale, self._best_pdfs)
 
     def run(self, speech: Speech) -> Alignment:
         """Decode an utterance whose speaker's statistics, and transform if any, are known."""
@@ -126,10 +124,9 @@ class Decoder:
             words, speech.duration, best.cost, best.guarantee, states=pdfs, transition_ids=ids
         )
 
-    def _likely_pdfs(self, scores: GmmScores) -> Ints:
+    def _best_pdfs(self, scores: GmmScores) -> Ints:
         graph = self._grammar.graph
-        search = replace(self.search, beam=self.search.beam or _FIRST_PASS_NATS * self.scale)
-        return graph.pdf[best_path(graph, scores, search).states(graph)]
+        return graph.pdf[best_path(graph, scores, self.search).states(graph)]
 
 
 def _checked(acoustic_scale: float, language_scale: float, word_penalty: float) -> Weights:

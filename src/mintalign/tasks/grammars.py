@@ -68,7 +68,8 @@ class NetworkGrammar:
             for text, start, end, phones, *_ in path.words
             if text is not None
         ]
-        return Heard(said, path.pdfs, self._table and self._table.to_kaldi_order(path.labels))
+        ids = self._table.to_kaldi_order(path.labels) if self._table else None
+        return Heard(said, path.pdfs, ids)
 
 
 class FstGrammar:
@@ -90,8 +91,8 @@ class FstGrammar:
         if model.transitions is None or model.phone_ids is None:
             cause = f"is an FST over Kaldi's transition ids, which {model.name} does not have"
             raise InputError(path, f"{cause}; decode with a word network in SLF")
-        if cause := hclg.misfit(stored.fst, model.transitions):
-            raise InputError(path, f"{cause}; is it an HCLG, and was it made for {model.name}?")
+        if misfit := hclg.misfit(stored.fst, model.transitions):
+            raise InputError(path, f"{misfit}; is it an HCLG, and was it made for {model.name}?")
         if stored.words is None:
             raise InputError(path, "has no words.txt beside it; name one with --words")
         self._source, self._table, self._words = path.name, model.transitions, stored.words

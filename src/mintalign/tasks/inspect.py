@@ -107,7 +107,8 @@ def _pipeline(front_end: FrontEnd, kind: str) -> Iterator[str]:
     window = 1000 * framing.window / framing.sample_rate
     yield f"{framing.sample_rate:,} Hz, {window:.4g} ms every {1000 * framing.period:.4g} ms"
     filters, pitch = len(front_end.spectrum.weights), " and pitch" if front_end.pitch else ""
-    yield f"{kind.partition('_')[0]} from {filters} filters{pitch}: {front_end.static_width} a frame"
+    base = kind.partition("_")[0]
+    yield f"{base} from {filters} filters{pitch}: {front_end.static_width} a frame"
     if normalisation.columns:
         what = "mean and variance" if normalisation.variance else "mean"
         whose = "speaker" if front_end.normalises_speaker else "recording"

@@ -195,7 +195,9 @@ def _texts(text: PathLike | None, data: PathLike | None, encoding: str) -> dict[
             with suppress(InputError):  # the words only go unnamed
                 texts[recording.name] = "" if recording.is_timed else recording.text()
         return {name: words for name, words in texts.items() if words}
-    if text is None and (data is None or not (text := Path(data, "text")).exists()):
+    if text is None and data is not None and Path(data, "text").exists():
+        text = Path(data, "text")
+    if text is None:
         return {}
     lines = (line.split(None, 1) for line in read_text(text, encoding).split("\n"))
     return {fields[0]: fields[1] for fields in lines if len(fields) == 2}

@@ -35,7 +35,7 @@ class Scales:
 
 
 class _Stretch(NamedTuple):
-    """Frames that one phone takes. A pause may be any of several."""
+    """Frames that one phone takes. Of several pause phones, any may follow any."""
 
     phones: tuple[str, ...]
     start: int
@@ -49,13 +49,14 @@ class PathCosts:
     def __init__(self, model: Model, lexicon: Lexicon | None, scales: Scales) -> None:
         self._model, self._lexicon = model, lexicon
         self._phones = PhoneSet(model.acoustic.phones)
-        self._pauses = lexicon.pauses if lexicon else model_pauses(model, self._phones)[0]
+        pauses = lexicon.pauses if lexicon else model_pauses(model, self._phones)[0]
+        self._pauses = tuple(dict.fromkeys(pauses.between + pauses.start + pauses.end))
         self.scale = scales.acoustic_scale or model.acoustic.scale
-        self._of_ids = np.zeros(0)
+        self._of_ids: np.ndarray = np.zeros(0)
         if (table := model.transitions) is not None:
             self._of_ids = table.costs(scales.transition_scale, scales.self_loop_scale)
-            pauses = [(model.phone_ids or {}).get(name) for name in self._pauses.between]
-            is_boosted = np.isin(table.pdf, table.pdf[np.isin(table.phone, pauses)])
+            silent = [(model.phone_ids or {}).get(name, 0) for name in self._pauses]
+            is_boosted = np.isin(table.pdf, table.pdf[np.isin(table.phone, silent)])
             self._of_ids = self._of_ids - is_boosted * self.scale * math.log(scales.boost_silence)
 
     def of_ids(self, ids: Ints, scores: Scores) -> float:
@@ -119,16 +120,16 @@ class PathCosts:
         frames = phone_frames(tiers, self._model.front_end.framing, frame_count)
         if frames is None:
             raise MintalignError("its times lie between frames; align with --plain")
-        pauses, reached = self._pauses, 0
+        reached = 0
         for (phone, word), (start, end) in zip(named, frames.tolist(), strict=True):
             if not reached <= start < end:
                 raise MintalignError("its phones overlap, or do not fit the features")
             if start > reached:
-                yield _Stretch(pauses.between if reached else pauses.start, reached, start, -1)
+                yield _Stretch(self._pauses, reached, start, -1)
             yield _Stretch((phone,), start, end, word)
             reached = end
         if reached < frame_count:
-            yield _Stretch(pauses.end, reached, frame_count, -1)
+            yield _Stretch(self._pauses, reached, frame_count, -1)
 
     def _hmms(self, stretches: Sequence[_Stretch]) -> list[list[PhoneHmm]]:
         context = self._model.acoustic.context
@@ -176,6 +177,8 @@ class PathCosts:
                     if (arc.source, arc.target) != (ENTRY, EXIT)
                 ]
                 first += len(hmm.pdfs)
+            if len(choices) > 1:
+                arcs.append((place + 1, place, 0.0))
             pdfs = np.array([pdf for hmm in choices for pdf in hmm.pdfs], np.int32)
             own = range(place % 2 * half, place % 2 * half + len(pdfs))
             table[start:end, own] = scores.costs(pdfs, start, end)
@@ -192,6 +195,6 @@ class PathCosts:
         """What HTK pays for passing over the `sp` at the end of a word."""
         context = self._model.acoustic.context
         left, right = (EDGE,) * context.left, (EDGE,) * context.right
-        hmms = (self._hmm(left, phone, right) for phone in self._pauses.between)
+        hmms = (self._hmm(left, phone, right) for phone in self._pauses)
         arcs = (arc for hmm in hmms for arc in hmm.transitions)
         return min((a.cost for a in arcs if (a.source, a.target) == (ENTRY, EXIT)), default=0.0)
