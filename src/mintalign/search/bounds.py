@@ -76,7 +76,11 @@ def merged_bound(problem: Problem) -> BoundSource:
     def bound_in(window: Window) -> Bound:
         bound = Bound(np.empty(window.frame_count + 1), table[: window.frame_count + 1])
         bound.base[-1], bound.rows[-1] = checkpoints[window.last]
-        fill_backward(problem.prepared.merged, window.scores, window.cache, bound.rows, bound.base)
+        merged, around = (
+            problem.prepared.merged,
+            (window.first, problem.scores.frame_count - window.last),
+        )
+        fill_backward(merged, window.scores, window.cache, around, bound.rows, bound.base)
         problem.effort.optimistic_scores += window.frame_count * len(problem.graph.pdfs)
         if window.first == 0 and problem.last == problem.scores.frame_count:
             problem.effort.lower_bound = float(

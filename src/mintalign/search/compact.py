@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mintalign.arrays import Floats, Ints
+from mintalign.arrays import Floats, Ints, Longs
 from mintalign.graph.hmm import NON_EMITTING, Graph
 from mintalign.native.kernel import inline_step, kernel, step, view_step
 from mintalign.native.simd import LANES
@@ -64,11 +64,16 @@ class Cycle(Exception):
 
 @dataclass(frozen=True, eq=False)
 class CompactGraph:
-    """`pdfs` gives the pdf of each emitting column, and `kept` each state's original number."""
+    """Attributes:
+    pdfs: of each emitting column.
+    reach: [emitting columns, 2] the fewest frames from the start, and to the end, with its own.
+    kept: each state's original number.
+    """
 
     links: Links
     start: int
     pdfs: Ints
+    reach: Ints
     column_count: int
     largest_fan: int
     kept: Ints
@@ -106,25 +111,24 @@ def compact(graph: Graph) -> CompactGraph:
     first_out, number, ways = (np.zeros(size + 1, np.int32) for _ in range(3))
     original = _Original(target, cost, first_out, np.empty_like(source), number, ways)
     back = _Incoming(source, np.zeros(size + 1, np.int32), np.empty_like(source))
-    kept, frames_to_end, totals = np.empty(size, np.int32), np.empty(size, np.int32), [0] * 3
-    work, counts = np.zeros(2 * size + 2, np.int32), np.array(totals)
-    if not _plan(pdf, graph.start, original, back, kept, frames_to_end, work, counts):
+    kept, frames = np.empty(size, np.int32), np.empty((2, size), np.int32)
+    work, counts = np.zeros(2 * size + 2, np.int32), np.zeros(3, np.int64)
+    if not _plan(pdf, graph.start, original, back, kept, frames, work, counts):
         raise Cycle
     del back, source, work
 
     first_emitting, state_count, arc_count = counts.tolist()
     kept = kept[:state_count].copy()
     links = Links(np.zeros(state_count + 1, _STATE), np.empty(arc_count, _ARC), first_emitting)
-    links.states["frames_to_end"][:-1] = frames_to_end[kept]
-    emitted = pdf[kept[first_emitting:]]
-    is_used = np.bincount(emitted) > 0
+    is_used = np.bincount(pdf + 1)[1:] > 0
     pdfs = np.flatnonzero(is_used).astype(np.int32)
-    links.states["column"][first_emitting:-1] = (np.cumsum(is_used) - 1)[emitted]
+    reach = np.full((len(pdfs), 2), NEVER, np.int32)
+    _label(links, kept, pdf, is_used.cumsum(), frames, reach)
     padded = -(-len(pdfs) // LANES) * LANES
     columns = _connect(links, original, kept, padded, hashing.new_table(first_emitting))
-    largest_fan = int(np.diff(links.states["first_arc"]).max())
-    start = int(number[graph.start])
-    return CompactGraph(links, start, pdfs, columns, largest_fan, kept, original, len(graph.cost))
+    first_arc, start = links.states["first_arc"], int(number[graph.start])
+    fan = int((first_arc[1:] - first_arc[:-1]).max())
+    return CompactGraph(links, start, pdfs, reach, columns, fan, kept, original, len(graph.cost))
 
 
 @kernel
@@ -134,14 +138,14 @@ def _plan(
     original: _Original,
     back: _Incoming,
     kept: Ints,
-    frames_to_end: Ints,
+    frames: Ints,
     work: Ints,
     counts: np.ndarray,
 ) -> bool:
     """Choose and number the states to keep. False if non-emitting states form a cycle."""
     _group(back.source, original.first_out, original.outgoing)
     _group(original.target, back.first_in, back.incoming)
-    order = frames_to_end  # free until the end
+    order = frames[0]  # free until the end
     non_emitting = _successors_first(pdf, original, back, order, work)
     if non_emitting < 0:
         return False
@@ -162,7 +166,10 @@ def _plan(
             for arc in _leaving(original, state):
                 counts[2] += original.ways[original.target[arc]]
     counts[1] = size
-    _count_frames_to_end(pdf, original, back, frames_to_end, work)
+    onward = original.target, original.first_out, original.outgoing
+    _count_frames(pdf, original.cost, start, onward, frames[0], work)
+    backward = back.source, back.first_in, back.incoming
+    _count_frames(pdf, original.cost, len(pdf) - 1, backward, frames[1], work)
     return True
 
 
@@ -226,27 +233,50 @@ def _bypass_if_simple(state: int, original: _Original, back: _Incoming, hidden: 
         original.number[state], original.ways[state], hidden[state] = -1, ways, arcs
 
 
-@inline_step
-def _count_frames_to_end(
-    pdf: Ints, original: _Original, back: _Incoming, frames: Ints, deque: Ints
+@step
+def _count_frames(
+    pdf: Ints,
+    cost: Floats,
+    origin: int,
+    grouped: tuple[Ints, Ints, Ints],
+    frames: Ints,
+    deque: Ints,
 ) -> None:
-    """Breadth-first from the goal; a state that takes no frame jumps the queue."""
+    """The fewest frames between `origin` and each state, with the state's own.
+
+    Breadth-first over arcs `grouped` by their near end; a state that takes no frame goes first.
+    """
+    far_end, first, arcs = grouped
     frames[:] = NEVER
-    goal, front, rear = len(pdf) - 1, len(pdf), len(pdf) + 1
-    frames[goal], deque[front] = 0, goal
+    front, rear = len(pdf), len(pdf) + 1
+    frames[origin], deque[front] = 0, origin
     while front < rear:
         state = deque[front]
         front += 1
-        for arc in _entering(back, state):
-            source = back.source[arc]
-            if frames[source] != NEVER or original.cost[arc] == np.inf:
+        for arc in arcs[first[state] : first[state + 1]]:
+            other = far_end[arc]
+            if frames[other] != NEVER or cost[arc] == np.inf:
                 continue
-            if pdf[source] == NON_EMITTING:
+            if pdf[other] == NON_EMITTING:
                 front -= 1
-                frames[source], deque[front] = frames[state], source
+                frames[other], deque[front] = frames[state], other
             else:
-                frames[source], deque[rear] = frames[state] + 1, source
+                frames[other], deque[rear] = frames[state] + 1, other
                 rear += 1
+
+
+@kernel
+def _label(
+    links: Links, kept: Ints, pdf: Ints, pdfs_used: Longs, frames: Ints, reach: Ints
+) -> None:
+    for state in range(len(kept)):
+        old = kept[state]
+        links.states[state].frames_to_end = frames[1, old]
+        if state >= links.first_emitting:
+            column = pdfs_used[pdf[old]] - 1
+            links.states[state].column = column
+            for end in range(2):
+                reach[column, end] = min(reach[column, end], frames[end, old])
 
 
 @kernel

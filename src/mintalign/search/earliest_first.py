@@ -8,9 +8,9 @@ from mintalign.native.kernel import inline_step
 from mintalign.scoring import TILE
 from mintalign.search import cache, trail
 from mintalign.search.bounds import row_of
-from mintalign.search.state import EXHAUSTED, FOUND, RUNNING, VISITED, Frontier, Search
+from mintalign.search.state import EXHAUSTED, FOUND, RUNNING, VISITED, Frontier, Rules, Search
 
-_FEWEST_TOKENS, _STRETCH, _MOST_STRETCHES = 20, 1.25, 8
+_STRETCH, _MOST_STRETCHES = 1.25, 8
 
 
 @inline_step
@@ -30,7 +30,7 @@ def sweep_frame(search: Search) -> int:
         return EXHAUSTED
     best = _emit(search, frame, count)
     if search.rules.beam < np.inf:
-        control.cutoff = _cutoff(search.frontier.emitted[:count], best, search.rules.beam)
+        control.cutoff = _cutoff(search.frontier.emitted[:count], best, search.rules)
     _expand_emitting(search, frame, count)
     control.frame += 1
     return RUNNING
@@ -126,13 +126,14 @@ def _emit(search: Search, frame: int, count: int) -> float:
 
 
 @inline_step
-def _cutoff(costs: Doubles, best: float, beam: float) -> float:
+def _cutoff(costs: Doubles, best: float, rules: Rules) -> float:
     """The beam's edge, moved out where it would leave very few tokens, as Kaldi's min-active is."""
+    beam = rules.beam
     for _ in range(_MOST_STRETCHES):
         inside = 0
         for cost in costs:
             inside += cost <= best + beam
-        if inside >= _FEWEST_TOKENS:
+        if inside >= rules.fewest:
             break
         beam *= _STRETCH
     return best + beam

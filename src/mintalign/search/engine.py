@@ -40,6 +40,7 @@ class Plan(NamedTuple):
     """How one pass runs. With `theta` 0 it goes frame by frame throughout.
 
     Attributes:
+        fewest: a beam stretches to keep this many tokens.
         may_get_lost: whether to keep tokens that cannot end in time. A beam that has lost the way
             then fails, rather than dragging a poor path to the end.
         stride: frames between the records kept at first.
@@ -51,6 +52,7 @@ class Plan(NamedTuple):
     delta: int = 0
     limit: float = np.inf
     beam: float = np.inf
+    fewest: int = 20
     may_get_lost: bool = False
     stride: int = 1
     crowd: float = np.inf
@@ -81,7 +83,7 @@ class Run:
         graph, (first, last) = problem.graph, next(self._spans)
         horizon = NEVER - 1 if plan.may_get_lost else problem.scores.frame_count
         ends = problem.goal, problem.first, problem.last, horizon
-        limits = min(float(plan.limit), NO_LIMIT), float(plan.beam), plan.theta, plan.delta
+        limits = min(float(plan.limit), NO_LIMIT), float(plan.beam), plan.fewest
         control = np.zeros(1, CONTROL)
         self.control = control[0]
         self.control["frame"], self.control["cutoff"] = first, np.inf
@@ -90,7 +92,7 @@ class Run:
         window = problem.window(first, last)
         self.search = Search(
             control,
-            Rules(*ends, *limits, plan.contain is not None),
+            Rules(*ends, *limits, plan.theta, plan.delta, plan.contain is not None),
             graph.links,
             new_frontier(graph),
             new_queue(graph, plan.theta, last - first),

@@ -36,11 +36,13 @@ class MergedGraph(NamedTuple):
         loops: from each emitting column to itself.
         steps: the other arcs that leave emitting columns.
         jumps: arcs that leave non-emitting columns, each after all that leave its target.
+        reach: as in CompactGraph.
     """
 
     loops: Floats
     steps: np.ndarray
     jumps: np.ndarray
+    reach: Ints
 
 
 def merge(graph: CompactGraph) -> MergedGraph:
@@ -52,20 +54,27 @@ def merge(graph: CompactGraph) -> MergedGraph:
     steps = int(fans[: len(loops)].sum())
     # All columns' first arcs, then their second: the processor need not wait for the one before.
     order = arcs["rank"][:steps].argsort(kind="stable")
-    return MergedGraph(loops, arcs.take(order), arcs[steps:].copy())
+    return MergedGraph(loops, arcs.take(order), arcs[steps:].copy(), graph.reach)
 
 
 def fill_backward(
-    merged: MergedGraph, scores: Scores, cache: ScoreCache, rows: Floats, base: Doubles
+    merged: MergedGraph,
+    scores: Scores,
+    cache: ScoreCache,
+    around: tuple[int, int],
+    rows: Floats,
+    base: Doubles,
 ) -> None:
     """From the last of `rows` [frames + 1, columns] and `base`, work out all that come before.
 
     The bound for a token that is about to emit frame t is `base[t] + rows[t, column]`.
+    `around` gives the number of frames before those of `scores`, and after.
     """
     request = dense_request(cache.pdfs)
     costs = simd.aligned_empty((TILE, len(merged.loops)), np.float32)
     scratch = simd.aligned_empty((SCRATCH_ITEMS,), np.float32)
-    _fill(merged, request, scores.bind(request, optimistic=True), cache, costs, scratch, rows, base)
+    optimistic = scores.bind(request, optimistic=True)
+    _fill(merged, request, optimistic, cache, around, costs, scratch, rows, base)
 
 
 @inline_step
@@ -102,6 +111,7 @@ def _fill(
     request: Request,
     optimistic: Callback,
     cache: ScoreCache,
+    around: tuple[int, int],
     costs: Floats,
     scratch: Floats,
     rows: Floats,
@@ -112,7 +122,10 @@ def _fill(
     tiles = (frames + TILE - 1) // TILE
     for tile in range(tiles - 1, -1, -1):
         if tile == tiles - 1 or tile % BATCH == BATCH - 1:
-            ask(request, optimistic, tile - tile % BATCH, tile % BATCH + 1, len(request.pdfs))
+            first = tile - tile % BATCH
+            done, left = around[0] + (tile + 1) * TILE, around[1] + frames - first * TILE
+            pdfs = _list_possible(merged.reach, cache.pdfs, done, left, request)
+            ask(request, optimistic, first, tile % BATCH + 1, pdfs)
         _prefer_exact(cache, tile, request.out[tile % BATCH])
         frames_as_rows(request.out, tile % BATCH, costs, 0, scratch)
         for frame in range(min(frames, (tile + 1) * TILE) - 1, tile * TILE - 1, -1):
@@ -120,6 +133,21 @@ def _fill(
                 simd.prefetch(rows, (frame - 2) * rows.shape[1] + column)
             best = _step_back(merged, costs[frame % TILE], rows[frame], rows[frame + 1])
             base[frame] = base[frame + 1] + best
+
+
+@inline_step
+def _list_possible(reach: Ints, pdfs: Ints, done: int, left: int, request: Request) -> int:
+    """Ask only for pdfs that can be reached in `done` frames and end in `left`. Forbid the rest."""
+    count = 0
+    for column in range(len(pdfs)):
+        if reach[column, 0] <= done and reach[column, 1] <= left:
+            request.pdfs[count], request.rows[count] = pdfs[column], column
+            count += 1
+        else:
+            for tile in range(BATCH):
+                at = (tile * request.out.shape[1] + column) * TILE
+                simd.store(request.out, at, simd.splat_wide(np.float32(HUGE)))
+    return count
 
 
 @inline_step

@@ -19,7 +19,10 @@ DEFAULT_THETA = 512
 _FIRST_BEAM, _LONG_FIRST_BEAM = 100.0, 400.0
 # Expanding a token takes as long as sweeping this many arcs in vectors.
 _ARCS_A_TOKEN = 30
+# Frames past which the merged bound is too slack to be worth a try.
+_LONGEST_MERGED = 12_000
 _MARGINS = (1, 10, 100, 1000)
+_FIRST_FEWEST = 8
 _WIDENINGS = (4.0, 16.0, 64.0, np.inf)
 
 
@@ -70,20 +73,22 @@ def solve(problem: Problem, options: SearchOptions, progress: Progress = None) -
         return beam_pass(problem, Plan(beam=options.beam), progress)
     if options.variant.bound != "merged":
         return exact_pass(problem, options, np.inf, progress)
-    may_unmerge, known = options.variant.containment == "earliest-first", np.inf
-    if not (may_unmerge and problem.prepared.merges_badly):
-        first = beam_pass(problem, Plan(beam=first_beam(problem), stride=NO_RECORDS))
-        if first is None:
-            return None
-        crowd = len(problem.graph.links.arcs) / _ARCS_A_TOKEN if may_unmerge else np.inf
-        try:
-            # The limit can fail only where costs are too large for float64 to add them exactly.
-            return exact_pass(problem, options, first.cost, progress, crowd) or exact_pass(
-                problem, options, np.inf, progress
-            )
-        except Crowded:
-            problem.prepared.merges_badly, known = True, first.cost
-    return unmerged_pass(problem, known, progress)
+    may_unmerge = options.variant.containment == "earliest-first"
+    if may_unmerge and problem.prepared.merges_badly:
+        return unmerged_pass(problem, np.inf, progress)
+    plan = Plan(beam=first_beam(problem), fewest=_FIRST_FEWEST, stride=NO_RECORDS)
+    if (first := beam_pass(problem, plan)) is None:
+        return None
+    if may_unmerge and problem.last > _LONGEST_MERGED:
+        return unmerged_pass(problem, first.cost, progress)
+    crowd = len(problem.graph.links.arcs) / _ARCS_A_TOKEN if may_unmerge else np.inf
+    try:
+        outcome = exact_pass(problem, options, first.cost, progress, crowd)
+    except Crowded:
+        problem.prepared.merges_badly = True
+        return unmerged_pass(problem, first.cost, progress)
+    # The limit can fail only where costs are too large for float64 to add them exactly.
+    return outcome or exact_pass(problem, options, np.inf, progress)
 
 
 def unmerged_pass(problem: Problem, known: float, progress: Progress = None) -> Outcome | None:

@@ -88,6 +88,7 @@ class Rules(NamedTuple):
     horizon: int
     limit: float
     beam: float
+    fewest: int
     theta: int
     delta: int
     stops_when_full: bool
