@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
-Progress: TypeAlias = Callable[[float], None]
+from mintalign.tasks.utterance import Progress
+
 Function: TypeAlias = Callable[[Any, Any, Progress], Any]  # (task, argument, progress)
 
 _TICK = 0.25  # seconds
