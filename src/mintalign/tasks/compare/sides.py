@@ -145,7 +145,14 @@ def _job_files(folder: Path, kind: str) -> list[Path]:
 def _read_kaldi(side: Side, archives: list[Path], folder: Path) -> None:
     side.is_kaldi = True
     for archive in archives:
-        side.add(read_archive(archive, next_integers), archive)
+        try:
+            side.add(read_archive(archive, next_integers), archive)
+        except InputError as error:
+            if side.entries or not side.path.is_file():
+                raise
+            others = "a .TextGrid, .json, .ctm, .mlf, .rec or .lab file"
+            cause = f"is not named as {others}, and as Kaldi alignments it {error.cause}"
+            raise InputError(archive, cause) from None
     model, phones = folder / "final.mdl", folder / "phones.txt"
     if not (model.exists() and _JOB_FILE.fullmatch(archives[0].name)):
         return
