@@ -14,7 +14,7 @@ from mintalign.features.kaldi import kaldi_front_end
 from mintalign.formats.audio import array_audio
 from mintalign.native.kernel import kernel
 from mintalign.search.tech import ALGORITHMS, segment_series
-from mintalign.search.tech_costs import PieceCosts, piece_cost, squared_errors
+from mintalign.search.tech.costs import PieceCosts, piece_cost, squared_errors
 
 _PEER = "compiled dynamic programming"
 

@@ -11,10 +11,10 @@ from mintalign.acoustic.scores import GmmScores
 from mintalign.formats.audio import open_audio
 from mintalign.graph.builder import GraphBuilder
 from mintalign.graph.transcript import transcript_network
-from mintalign.search import mint
+from mintalign.search.mint import passes
+from mintalign.search.mint.problem import Problem
 from mintalign.search.options import SearchOptions
 from mintalign.search.path import Effort
-from mintalign.search.problem import Problem
 from mintalign.tasks.align import Aligner
 
 ROOT = Path(__file__).parents[1]
@@ -70,7 +70,7 @@ def draw_trellis(path: Path) -> None:
     features = model.front_end.features(open_audio(AUDIO))
     scores = GmmScores(model.acoustic.mixtures, features, model.acoustic.scale)
     problem = Problem.whole(graph, scores, SearchOptions().memory, Effort())
-    costs, best = forward_costs(problem), mint.solve(problem, SearchOptions()).cost
+    costs, best = forward_costs(problem), passes.solve(problem, SearchOptions()).cost
     states = problem.graph.links.states[:-1]
     frames_left = problem.last - np.arange(problem.last + 1)[:, None]
     possible = np.isfinite(costs) & (states["frames_to_end"] <= frames_left)
@@ -79,7 +79,7 @@ def draw_trellis(path: Path) -> None:
     for axes, (algorithm, title) in zip(
         figure.subplots(1, 3, sharey=True), _BOUNDS.items(), strict=True
     ):
-        bound = mint.bound_for(problem, SearchOptions(algorithm))(problem.window(0, problem.last))
+        bound = passes.bound_for(problem, SearchOptions(algorithm))(problem.window(0, problem.last))
         to_go = bound.base[:, None] + bound.rows[:, states["column"]]
         expanded = possible & (costs + to_go <= best + 1e-3)
         shades = ListedColormap(["white", "#dddddd", "#1b7a55"])

@@ -7,11 +7,11 @@ from random_graphs import brute_force, cost_of, random_problem
 from mintalign.errors import MintalignError, NoPathError
 from mintalign.graph.hmm import Graph
 from mintalign.scoring import TableScores
-from mintalign.search import mint
 from mintalign.search.best_path import best_path
+from mintalign.search.mint import passes
+from mintalign.search.mint.problem import Problem
 from mintalign.search.options import ALGORITHMS, MEGABYTE, SearchOptions
 from mintalign.search.path import Effort
-from mintalign.search.problem import Problem
 from mintalign.search.viterbi import viterbi
 
 # θ, Δ and bytes: the defaults, no queue at all, frequent turns, and budgets that force division.
@@ -88,12 +88,12 @@ def test_the_unmerged_bound_finds_the_same_path(memory):
         graph, table = random_problem(seed, states=90, frames=300, arcs_a_state=[2, 7][seed % 2])
         table = table * [1, 37.3, 900][seed % 3]
         problem = Problem.whole(graph, TableScores(table), memory, Effort())
-        outcome = mint.unmerged_pass(problem, np.inf)
+        outcome = passes.unmerged_pass(problem, np.inf)
         if outcome is None:
             assert least_cost(viterbi, graph, table) == np.inf
             continue
         assert problem.effort.lower_bound <= outcome.cost
-        arcs = problem.prepared.original_arcs(mint.recover(problem, SearchOptions(), outcome))
+        arcs = problem.prepared.original_arcs(passes.recover(problem, SearchOptions(), outcome))
         swept = best_path(graph, TableScores(table), SearchOptions("viterbi"))
         assert (outcome.cost, arcs.tolist()) == (swept.cost, swept.arcs.tolist()), seed
 
@@ -120,8 +120,8 @@ def test_a_limit_equal_to_the_optimum_keeps_it(algorithm):
         optimum = best_path(graph, scores, SearchOptions("viterbi")).cost
         assert optimum == pytest.approx(viterbi(graph, scores).cost, abs=1e-3)
         problem = Problem.whole(graph, scores, options.memory, Effort())
-        assert mint.exact_pass(problem, options, optimum).cost == optimum
-        assert mint.exact_pass(problem, options, optimum - 1e-4) is None
+        assert passes.exact_pass(problem, options, optimum).cost == optimum
+        assert passes.exact_pass(problem, options, optimum - 1e-4) is None
 
 
 @pytest.mark.parametrize("theta", [2, 16, 200])
@@ -131,7 +131,7 @@ def test_the_queue_stays_within_theta_plus_two_frames(theta):
     assert best_path(graph, scores, SearchOptions("mint")).stats.tokens_expanded > 4000
     for delta in (1, 8, 1000):
         problem = Problem.whole(graph, scores, MEGABYTE, Effort())
-        mint.exact_pass(problem, SearchOptions(theta=theta, delta=delta), np.inf)
+        passes.exact_pass(problem, SearchOptions(theta=theta, delta=delta), np.inf)
         assert 0 < problem.effort.peak_queue <= theta + 2 * graph.state_count
 
 
@@ -140,7 +140,7 @@ def test_best_first_order_saves_work_and_so_does_the_merged_bound():
     expanded = {}
     for algorithm in ("viterbi", "mint", "mint-ls+"):
         problem = Problem.whole(graph, TableScores(table + 3), 64 * MEGABYTE, Effort())
-        mint.exact_pass(problem, SearchOptions(algorithm, theta=100_000), np.inf)
+        passes.exact_pass(problem, SearchOptions(algorithm, theta=100_000), np.inf)
         expanded[algorithm] = problem.effort.tokens_expanded
     assert expanded["mint-ls+"] < 4 * len(table) < expanded["mint"] < expanded["viterbi"]
 

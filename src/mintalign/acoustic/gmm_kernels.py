@@ -85,15 +85,12 @@ def prepare(stream: Stream) -> tuple[Layout, _Weights, int]:
         pool, sizes = stream.pool, np.diff(stream.first_component)
         exponent = np.ones(len(sizes)) if stream.exponent is None else stream.exponent
         offset = pool.constant[stream.gaussian] + stream.log_weight
-        indices = (
-            np.ascontiguousarray(a, np.int32) for a in (stream.first_component, stream.gaussian)
-        )
+        firsts = np.ascontiguousarray(stream.first_component, np.int32)
+        gaussians = np.ascontiguousarray(stream.gaussian, np.int32)
         numbers = (offset, pool.linear, pool.precision.reshape(len(pool.linear), -1))
-        _prepared[stream] = (
-            Layout(*indices, exponent.astype(np.float32)),  # type: ignore[call-arg]
-            _Weights(*(np.require(array, np.float32, "CA") for array in numbers)),
-            int(sizes.max()),
-        )
+        weights = _Weights(*(np.require(array, np.float32, ["C", "A"]) for array in numbers))
+        layout = Layout(firsts, gaussians, exponent.astype(np.float32))
+        _prepared[stream] = layout, weights, int(sizes.max())
     return _prepared[stream]
 
 

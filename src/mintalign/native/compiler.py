@@ -39,9 +39,9 @@ def compile_kernel(function: Callable, arguments: tuple, returns: type | None, n
     def entry(words: Any) -> Any:
         return function(*unpack(words))
 
-    result = {None: types.none, float: types.float64}.get(returns, types.int64)
+    result = types.none if returns is None else types.float64 if returns is float else types.int64
     signature = result(types.CPointer(types.int64))
-    dispatcher = numba.njit(signature, no_cpython_wrapper=True, **_OPTIONS)(entry)
+    dispatcher = numba.njit(signature, **_OPTIONS | {"no_cpython_wrapper": True})(entry)
     compiled = dispatcher.overloads[signature.args]
     module = llvm.parse_assembly(compiled.library.get_llvm_str())
     _export_only(module, compiled.fndesc.mangled_name, name)
@@ -93,7 +93,7 @@ def _word_at(builder: ir.IRBuilder, address: ir.Value, index: int) -> ir.Value:
 def _assemble(context: Any, builder: ir.IRBuilder, kind: Any, words: Iterator) -> ir.Value:
     """The inverse of `kernel._flatten`."""
     if isinstance(kind, types.BaseTuple):
-        members = [_assemble(context, builder, member, words) for member in kind]
+        members = [_assemble(context, builder, member, words) for member in kind.types]
         return context.make_tuple(builder, kind, members)
     if isinstance(kind, types.Array):
         array = context.make_array(kind)(context, builder)

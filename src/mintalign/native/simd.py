@@ -22,7 +22,7 @@ Vector: TypeAlias = Any
 
 def aligned_empty(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """An array that starts on a cache line, so that no vector straddles two."""
-    spacious = np.empty(math.prod(shape) + 64, dtype)
+    spacious: Any = np.empty(math.prod(shape) + 64, dtype)
     address = ctypes.addressof(ctypes.c_char.from_buffer(spacious))
     return np.ndarray(shape, dtype, spacious, -address % 64)
 

@@ -6,11 +6,11 @@ from functools import partial
 from mintalign.errors import NoPathError
 from mintalign.graph.hmm import Graph
 from mintalign.scoring import Scores
-from mintalign.search import mint
-from mintalign.search.compact import NEVER
+from mintalign.search.mint import passes
+from mintalign.search.mint.compact import NEVER
+from mintalign.search.mint.problem import Problem, forget
 from mintalign.search.options import SearchOptions
 from mintalign.search.path import Effort, Path
-from mintalign.search.problem import Problem, forget
 
 LONGEST_WHOLE = 12_000
 """Frames past which `in_pieces` cuts."""
@@ -22,7 +22,7 @@ def best_path(
     graph: Graph,
     scores: Scores,
     options: SearchOptions = _DEFAULTS,
-    progress: mint.Progress = None,
+    progress: passes.Progress = None,
 ) -> Path:
     """The cheapest path through `graph` that emits exactly the frames of `scores`.
 
@@ -39,7 +39,7 @@ def best_path(
     if needed > frames:
         raise NoPathError(f"the audio has {frames} frames, but at least {needed} are needed")
     if options.in_pieces and options.beam is None and frames > LONGEST_WHOLE:
-        from mintalign.search import pieces
+        from mintalign.search.mint import pieces
 
         cuts, effort = pieces.find_cuts(graph, problem, progress), problem.effort
         del problem
@@ -47,14 +47,14 @@ def best_path(
         solve = partial(best_path, options=replace(options, in_pieces=False))
         return pieces.solve_between(graph, scores, cuts, solve, effort, progress)
     if options.variant.bidirectional and options.beam is None:
-        from mintalign.search.bidirectional import meet
+        from mintalign.search.mint.bidirectional import meet
 
         if met := meet(problem, options):
             return Path(problem.prepared.original_arcs(met.arcs), met.cost, "exact", problem.effort)
-    outcome = mint.solve(problem, options, progress)
+    outcome = passes.solve(problem, options, progress)
     if outcome is None and options.beam is not None and not options.widen:
         raise NoPathError(f"no path ends within a beam of {options.beam:g}")
     if outcome is None:
         raise NoPathError(f"no path through the graph takes exactly {frames} frames")
-    arcs = problem.prepared.original_arcs(mint.recover(problem, options, outcome))
+    arcs = problem.prepared.original_arcs(passes.recover(problem, options, outcome))
     return Path(arcs, outcome.cost, "exact" if options.beam is None else "beam", problem.effort)

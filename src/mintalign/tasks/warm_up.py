@@ -9,8 +9,8 @@ from mintalign.graph.builder import GraphBuilder
 from mintalign.graph.hmm import Graph
 from mintalign.graph.network import END, START, Network
 from mintalign.search.best_path import best_path
+from mintalign.search.mint.problem import prepare
 from mintalign.search.options import SearchOptions
-from mintalign.search.problem import prepare
 
 
 def compile_search() -> None:

@@ -13,8 +13,8 @@ from mintalign.arrays import Doubles, Floats, Ints
 from mintalign.native import simd
 from mintalign.native.kernel import inline_step, kernel
 from mintalign.native.simd import LANES
-from mintalign.search.compact import CompactGraph
-from mintalign.search.merged import CEILING, HUGE, rounded_down
+from mintalign.search.mint.compact import CompactGraph
+from mintalign.search.mint.merged import CEILING, HUGE, rounded_down
 
 # An emitting state with more arcs than this hands them to a hub, or its slice would be mostly idle.
 _MOST_ARCS_A_LANE = 6

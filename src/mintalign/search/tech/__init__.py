@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from mintalign.arrays import Doubles, Longs
 from mintalign.errors import MintalignError, NoPathError
-from mintalign.search.tech_costs import PieceCosts, squared_errors, tabled_costs, total_cost
-from mintalign.search.tech_relaxed import search_relaxed
-from mintalign.search.tech_search import TOKEN_BYTES, Effort, Problem, search_in_full, search_within
+from mintalign.search.tech.costs import PieceCosts, squared_errors, tabled_costs, total_cost
+from mintalign.search.tech.relaxed import search_relaxed
+from mintalign.search.tech.search import TOKEN_BYTES, Effort, Problem, search_in_full, search_within
 
 Cost: TypeAlias = Callable[[int, int], float] | ArrayLike
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from mintalign.arrays import Doubles, Longs
 from mintalign.native.kernel import kernel
-from mintalign.search.tech_costs import PieceCosts, piece_cost, total_cost
-from mintalign.search.tech_search import WORK_AT_ONCE, Effort, Problem, search_within
+from mintalign.search.tech.costs import PieceCosts, piece_cost, total_cost
+from mintalign.search.tech.search import WORK_AT_ONCE, Effort, Problem, search_within
 
 _MOST_PRICES = 60
 _USUAL_PRICES = 12

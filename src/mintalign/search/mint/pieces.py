@@ -10,12 +10,12 @@ from mintalign.arrays import Ints
 from mintalign.errors import NoPathError
 from mintalign.graph.hmm import NON_EMITTING, Graph
 from mintalign.scoring import Scores
-from mintalign.search import mint
-from mintalign.search.cycles import strong_components
-from mintalign.search.engine import Plan
+from mintalign.search.mint import passes
+from mintalign.search.mint.cycles import strong_components
+from mintalign.search.mint.engine import Plan
+from mintalign.search.mint.problem import Problem
 from mintalign.search.options import SearchOptions
 from mintalign.search.path import Effort, Path
-from mintalign.search.problem import Problem
 
 SHORTEST_PIECE, LONGEST_PIECE = 300, 900
 # The first pass is sure where it had few tokens alive over this many frames.
@@ -31,13 +31,13 @@ class Cut(NamedTuple):
     state: int
 
 
-def find_cuts(graph: Graph, problem: Problem, progress: mint.Progress) -> list[Cut]:
+def find_cuts(graph: Graph, problem: Problem, progress: passes.Progress) -> list[Cut]:
     frames, survivors = problem.last, np.zeros(problem.last, np.int32)
     report = progress and (lambda done: progress(done * _FIRST_PASS_SHARE))
-    outcome = mint.beam_pass(problem, Plan(beam=mint.first_beam(problem)), report, survivors)
+    outcome = passes.beam_pass(problem, Plan(beam=passes.first_beam(problem)), report, survivors)
     if outcome is None:
         raise NoPathError(f"no path through the graph takes exactly {frames} frames")
-    arcs = problem.prepared.original_arcs(mint.recover(problem, SearchOptions(), outcome))
+    arcs = problem.prepared.original_arcs(passes.recover(problem, SearchOptions(), outcome))
     states = Path(arcs, outcome.cost).states(graph)
     doubt = np.convolve(survivors, np.ones(_CALM_FRAMES, np.float32), "same")
     cuts = [Cut(0, graph.start)]
@@ -54,7 +54,7 @@ def solve_between(
     cuts: list[Cut],
     solve: Callable[[Graph, Scores], Path],
     effort: Effort,
-    progress: mint.Progress,
+    progress: passes.Progress,
 ) -> Path:
     slicer, arcs, cost = _Slicer(graph), [], 0.0
     for before, after in pairwise(cuts):

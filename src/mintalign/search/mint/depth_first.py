@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mintalign.native.kernel import inline_step, kernel
-from mintalign.search import best_first, hashing, trail
-from mintalign.search.best_first import STATE_MASK, key_of
-from mintalign.search.engine import Run, turn_earliest_first
-from mintalign.search.problem import TRAIL_SHARE, Problem
-from mintalign.search.state import RUNNING, Search
+from mintalign.search.mint import best_first, hashing, trail
+from mintalign.search.mint.best_first import STATE_MASK
+from mintalign.search.mint.engine import Run, turn_earliest_first
+from mintalign.search.mint.hashing import pair
+from mintalign.search.mint.problem import TRAIL_SHARE, Problem
+from mintalign.search.mint.state import RUNNING, Search
 
 _LEVEL = np.dtype([(name, np.int64) for name in ("frame", "back", "arc", "end")] + [("cost", "f8")])
 _VISIT = np.dtype([("key", np.int64), ("cost", np.float64)])
@@ -56,7 +57,7 @@ def _contain(search: Search, dive: _Dive, stop: int) -> int:
             return RUNNING
         number = best_first.take_best(search)
         token = search.queue.tokens[number]
-        if number != 0 and token.key == key_of(rules.last, rules.goal):
+        if number != 0 and token.key == pair(rules.last, rules.goal):
             return best_first.expand(search, number)
         if number != 0 and not _descend(search, dive, number, stop):
             token.is_open = True
@@ -83,7 +84,7 @@ def _descend(search: Search, dive: _Dive, number: int, stop: int) -> bool:
             continue
         arc, origin = links.arcs[level.arc], level.arc << 32 | level.back
         level.arc += 1
-        key, cost = key_of(level.frame, arc.target), level.cost + arc.cost
+        key, cost = pair(level.frame, arc.target), level.cost + arc.cost
         priority = best_first.promise(search, level.frame, arc.target, cost)
         if priority > search.rules.limit:
             continue
@@ -113,7 +114,7 @@ def _must_be_queued(search: Search, key: int, held: int) -> bool:
     rules = search.rules
     is_waiting = held != 0 and search.queue.tokens[held].is_open
     is_past_window = key >> 32 == search.window_last < rules.last
-    return is_waiting or is_past_window or key == key_of(rules.last, rules.goal)
+    return is_waiting or is_past_window or key == pair(rules.last, rules.goal)
 
 
 @inline_step

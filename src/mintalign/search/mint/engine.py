@@ -7,11 +7,11 @@ import numpy as np
 
 from mintalign.arrays import Ints
 from mintalign.native.kernel import inline_step, kernel
-from mintalign.search import best_first, earliest_first, trail
-from mintalign.search.bounds import BoundSource
-from mintalign.search.compact import NEVER
-from mintalign.search.problem import TRAIL_SHARE, Problem
-from mintalign.search.state import (
+from mintalign.search.mint import best_first, earliest_first, trail
+from mintalign.search.mint.bounds import BoundSource
+from mintalign.search.mint.compact import NEVER
+from mintalign.search.mint.problem import TRAIL_SHARE, Problem
+from mintalign.search.mint.state import (
     CONTROL,
     FOUND,
     NO_LIMIT,

@@ -10,7 +10,8 @@ import numpy as np
 
 from mintalign.arrays import Ints, Longs
 from mintalign.native.kernel import inline_step, kernel
-from mintalign.search.compact import Links
+from mintalign.search.mint.compact import Links
+from mintalign.search.mint.hashing import pair
 
 RECORD = np.dtype(
     [("cost", np.float64), ("arc", np.int32), ("back", np.int32), ("frame", np.int32)], align=True
@@ -53,7 +54,7 @@ def collect(
             is_emitting = arc != NO_ARC and links.arcs[arc].target >= links.first_emitting
             moved[at] = back
             if is_kept(stride, frame - first, is_emitting):
-                write(trail, size, np.int64(arc) << 32 | back, frame, trail[at].cost)
+                write(trail, size, pair(arc, back), frame, trail[at].cost)
                 moved[at] = size
                 size += 1
     for at in range(len(origins)):

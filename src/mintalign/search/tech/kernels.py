@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from mintalign.arrays import Doubles, Ints, Longs
 from mintalign.native.kernel import inline_step, kernel, step
-from mintalign.search.tech_costs import PieceCosts, piece_cost
+from mintalign.search.tech.costs import PieceCosts, piece_cost
 
 # Places in Side.counters, and in the totals that the two sides share.
 OLDEST_ROW, CURSOR, EXPANDED, EVALUATED, QUEUED, PEAK, MEETING = range(7)

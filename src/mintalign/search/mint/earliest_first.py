@@ -6,9 +6,10 @@ from mintalign.arrays import Doubles, Floats
 from mintalign.native import simd
 from mintalign.native.kernel import inline_step
 from mintalign.scoring import TILE
-from mintalign.search import cache, trail
-from mintalign.search.bounds import row_of
-from mintalign.search.state import EXHAUSTED, FOUND, RUNNING, VISITED, Frontier, Rules, Search
+from mintalign.search.mint import cache, trail
+from mintalign.search.mint.bounds import row_of
+from mintalign.search.mint.hashing import pair
+from mintalign.search.mint.state import EXHAUSTED, FOUND, RUNNING, VISITED, Frontier, Rules, Search
 
 _STRETCH, _MOST_STRETCHES = 1.25, 8
 
@@ -183,5 +184,5 @@ def _offer_successors(
         arc = links.arcs[number]
         reached = cost + arc.cost
         if reached + row[arc.column] <= limit:
-            origin = np.int64(number) << 32 | back
+            origin = pair(number, back)
             offer(search.frontier, links.first_emitting, side, arc.target, reached, origin)

@@ -17,7 +17,7 @@ from mintalign.arrays import Floats, Ints, Longs
 from mintalign.graph.hmm import NON_EMITTING, Graph
 from mintalign.native.kernel import inline_step, kernel, step, view_step
 from mintalign.native.simd import LANES
-from mintalign.search import hashing
+from mintalign.search.mint import hashing
 
 GRID = 2.0**-16
 NEVER = 2**31 - 1

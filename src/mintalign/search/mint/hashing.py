@@ -1,5 +1,7 @@
 """A hash table from integers to integers, for kernels."""
 
+from typing import Any
+
 import numpy as np
 
 from mintalign.native.kernel import inline_step
@@ -11,6 +13,12 @@ _GOLDEN = -0x61C8864680B583EB  # 2 ** 64 over the golden ratio, as an int64
 def new_table(keys: int) -> np.ndarray:
     """An empty table with room for so many keys. A slot whose value is 0 is free."""
     return np.zeros(1 << (keys + keys // 2 + 1).bit_length(), _SLOT)
+
+
+@inline_step
+def pair(high: int, low: int) -> Any:
+    """Two numbers of 32 bits in one, which sorts by the first."""
+    return np.int64(high) << 32 | np.int64(low)
 
 
 @inline_step

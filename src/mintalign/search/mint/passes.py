@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from mintalign.arrays import Ints
-from mintalign.search import bounds
-from mintalign.search.bounds import Progress
-from mintalign.search.engine import NO_RECORDS, Crowded, Outcome, Plan, Run
-from mintalign.search.merged import COARSE
+from mintalign.search.mint import bounds
+from mintalign.search.mint.bounds import Progress
+from mintalign.search.mint.engine import NO_RECORDS, Crowded, Outcome, Plan, Run
+from mintalign.search.mint.merged import COARSE
+from mintalign.search.mint.problem import QUEUE_SHARE, Problem
+from mintalign.search.mint.state import BYTES_A_QUEUED_TOKEN
 from mintalign.search.options import SearchOptions
-from mintalign.search.problem import QUEUE_SHARE, Problem
-from mintalign.search.state import BYTES_A_QUEUED_TOKEN
 
 DEFAULT_THETA = 512
 # The first pass's beam in nats. It decides how fast the search is, and never what it finds.
@@ -59,7 +59,7 @@ def exact_pass(
     if variant.checkpoints and length == problem.scores.frame_count:
         plan = plan._replace(stride=max(1, math.isqrt(length)))
     if variant.containment == "depth-first":
-        from mintalign.search.depth_first import DepthFirst
+        from mintalign.search.mint.depth_first import DepthFirst
 
         plan = plan._replace(contain=DepthFirst(problem))
     return Run(problem, bound_for(problem, options), plan).finish(progress)

@@ -8,7 +8,7 @@ from mintalign.arrays import Floats, Ints, Longs
 from mintalign.native import simd
 from mintalign.native.kernel import Callback, inline_step
 from mintalign.scoring import TILE, Request, Scores, ask
-from mintalign.search.compact import GRID
+from mintalign.search.mint.compact import GRID
 
 _LARGEST_COST = 1e30
 _USED, _WANTED, _COMPUTED = range(3)

@@ -10,13 +10,13 @@ from mintalign.arrays import Ints
 from mintalign.errors import MintalignError
 from mintalign.graph.hmm import Graph
 from mintalign.scoring import TILE, Scores
-from mintalign.search.cache import ScoreCache, new_cache, scores_computed
-from mintalign.search.compact import CompactGraph, Cycle, compact
-from mintalign.search.merged import MergedGraph, merge
+from mintalign.search.mint.cache import ScoreCache, new_cache, scores_computed
+from mintalign.search.mint.compact import CompactGraph, Cycle, compact
+from mintalign.search.mint.merged import MergedGraph, merge
 from mintalign.search.path import Effort
 
 if TYPE_CHECKING:
-    from mintalign.search.unmerged import SlicedGraph
+    from mintalign.search.mint.unmerged import SlicedGraph
 
 WINDOW_SHARE, CACHE_SHARE, TRAIL_SHARE, QUEUE_SHARE = 0.3, 0.15, 0.3, 0.25
 # What a source of scores keeps for each frame of a window, roughly.
@@ -34,7 +34,7 @@ class Prepared:
         try:
             self.graph = compact(graph)
         except Cycle:
-            from mintalign.search.cycles import unrolled
+            from mintalign.search.mint.cycles import unrolled
 
             acyclic, self._unrolled_from = unrolled(graph)
             self.graph = compact(acyclic)
@@ -45,7 +45,7 @@ class Prepared:
 
     @cached_property
     def sliced(self) -> "SlicedGraph":
-        from mintalign.search.unmerged import slice_graph
+        from mintalign.search.mint.unmerged import slice_graph
 
         return slice_graph(self.graph)
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from mintalign.arrays import Doubles, Longs
 from mintalign.errors import MintalignError
-from mintalign.search import tech_kernels as kernels
-from mintalign.search.tech_costs import PieceCosts
-from mintalign.search.tech_kernels import BEST, MEETING, QUEUED, Side
+from mintalign.search.tech import kernels
+from mintalign.search.tech.costs import PieceCosts
+from mintalign.search.tech.kernels import BEST, MEETING, QUEUED, Side
 
 WORK_AT_ONCE = 2_000_000  # a few hundredths of a second, so that Ctrl-C is heard
 TOKEN_BYTES = 28

@@ -8,9 +8,9 @@ import numpy as np
 from mintalign.arrays import Doubles, Floats
 from mintalign.native import simd
 from mintalign.native.kernel import view_step
-from mintalign.search.compact import GRID
-from mintalign.search.merged import CEILING, fill_backward
-from mintalign.search.problem import Problem, Window
+from mintalign.search.mint.compact import GRID
+from mintalign.search.mint.merged import CEILING, fill_backward
+from mintalign.search.mint.problem import Problem, Window
 
 
 class Bound(NamedTuple):
@@ -99,7 +99,7 @@ def unmerged_bound(problem: Problem, progress: Progress) -> tuple[BoundSource, f
 
     If a row for each frame does not fit in the budget, only each frame's least is kept.
     """
-    from mintalign.search.unmerged import closing_costs, sweep_back
+    from mintalign.search.mint.unmerged import closing_costs, sweep_back
 
     graph, sliced, frames = problem.graph, problem.prepared.sliced, problem.last
     keeps_rows = len(problem.spans) == 1

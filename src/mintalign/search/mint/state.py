@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mintalign.arrays import Ints
-from mintalign.search import hashing, heap
-from mintalign.search.bounds import Bound
-from mintalign.search.cache import ScoreCache
-from mintalign.search.compact import CompactGraph, Links
+from mintalign.search.mint import hashing, heap
+from mintalign.search.mint.bounds import Bound
+from mintalign.search.mint.cache import ScoreCache
+from mintalign.search.mint.compact import CompactGraph, Links
 
 RUNNING, FOUND, EXHAUSTED, WINDOW_DONE, TRAIL_FULL, QUEUE_FULL = range(6)
 VISITED = -np.inf
@@ -65,13 +65,13 @@ class Queue(NamedTuple):
     """Best-first tokens and their visited marks. A key is a frame above a state; token 0 is unused.
 
     Attributes:
-        index: from key to token.
+        numbers: from key to token.
         heap: keys by priority. A token whose cost fell stands there twice.
         heads: for each frame of the window, its first token; the rest follow by `next`.
     """
 
     tokens: np.ndarray
-    index: np.ndarray
+    numbers: np.ndarray
     heap: np.ndarray
     heads: Ints
 

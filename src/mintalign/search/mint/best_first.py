@@ -7,22 +7,18 @@ expanded before it, and this order chooses the same path as a sweep does.
 import numpy as np
 
 from mintalign.native.kernel import inline_step
-from mintalign.search import cache, earliest_first, hashing, heap, trail
-from mintalign.search.bounds import row_of
-from mintalign.search.state import FOUND, RUNNING, VISITED, Search
+from mintalign.search.mint import cache, earliest_first, hashing, heap, trail
+from mintalign.search.mint.bounds import row_of
+from mintalign.search.mint.hashing import pair
+from mintalign.search.mint.state import FOUND, RUNNING, VISITED, Search
 
 STATE_MASK = 0xFFFFFFFF
 
 
 @inline_step
-def key_of(frame: int, state: int) -> int:
-    return np.int64(frame) << 32 | np.int64(state)
-
-
-@inline_step
 def token_at(search: Search, key: int) -> int:
     """The token's number in the queue, or 0."""
-    return search.queue.index[hashing.find(search.queue.index, key)].value
+    return search.queue.numbers[hashing.find(search.queue.numbers, key)].value
 
 
 @inline_step
@@ -50,7 +46,7 @@ def take_best(search: Search) -> int:
 def expand(search: Search, number: int) -> int:
     control, links, token = search.control[0], search.links, search.queue.tokens[number]
     frame, state = token.key >> 32, token.key & STATE_MASK
-    if token.key == key_of(search.rules.last, search.rules.goal):
+    if token.key == pair(search.rules.last, search.rules.goal):
         trail.write(search.trail, control.trail_size, token.origin, frame, token.cost)
         return FOUND
     frame, cost, back = leave(search, frame, state, token.cost, token.origin)
@@ -58,8 +54,8 @@ def expand(search: Search, number: int) -> int:
         arc = links.arcs[link]
         priority = promise(search, frame, arc.target, cost + arc.cost)
         if priority <= search.rules.limit:
-            origin = np.int64(link) << 32 | back
-            offer(search, key_of(frame, arc.target), cost + arc.cost, origin, priority)
+            origin = pair(link, back)
+            offer(search, pair(frame, arc.target), cost + arc.cost, origin, priority)
     control.peak = max(control.peak, control.queue_open)
     return RUNNING
 
@@ -95,10 +91,10 @@ def promise(search: Search, frame: int, state: int, cost: float) -> float:
 @inline_step
 def offer(search: Search, key: int, cost: float, origin: int, priority: float) -> None:
     control, queue = search.control[0], search.queue
-    slot = hashing.find(queue.index, key)
-    if queue.index[slot].value == 0:
+    slot = hashing.find(queue.numbers, key)
+    if queue.numbers[slot].value == 0:
         _insert(search, slot, key, np.inf, origin, True)
-    token = queue.tokens[queue.index[slot].value]
+    token = queue.tokens[queue.numbers[slot].value]
     if token.is_open and cost < token.cost:
         token.cost, token.origin = cost, origin
         heap.push(queue.heap, control.heap_size, priority, key)
@@ -117,7 +113,7 @@ def _insert(search: Search, slot: int, key: int, cost: float, origin: int, is_op
     token = queue.tokens[control.queue_size]
     token.key, token.cost, token.origin, token.is_open = key, cost, origin, is_open
     token.slot, token.next, queue.heads[at] = slot, queue.heads[at], control.queue_size
-    queue.index[slot].key, queue.index[slot].value = key, control.queue_size
+    queue.numbers[slot].key, queue.numbers[slot].value = key, control.queue_size
 
 
 @inline_step
@@ -140,14 +136,14 @@ def rebuild(search: Search) -> None:
     control, queue = search.control[0], search.queue
     tokens = queue.tokens[1 : control.queue_size + 1]
     for token in tokens:
-        queue.index[token.slot].value = 0
+        queue.numbers[token.slot].value = 0
         if token.key >= 0:
             queue.heads[(token.key >> 32) - search.window_first] = 0
     control.queue_size = control.queue_held = control.queue_open = control.heap_size = 0
     for token in tokens:
         key, cost, is_open = token.key, token.cost, token.is_open
         if key >= 0:
-            _insert(search, hashing.find(queue.index, key), key, cost, token.origin, is_open)
+            _insert(search, hashing.find(queue.numbers, key), key, cost, token.origin, is_open)
             if is_open:
                 priority = promise(search, key >> 32, key & STATE_MASK, cost)
                 heap.push(queue.heap, control.heap_size, priority, key)
@@ -165,9 +161,9 @@ def take_back(search: Search) -> None:
             if extent[0] == 0:
                 return
             extent[0] -= 1
-            state = np.int64(frontier.listed[frame & 1, extent[0]])
+            state = frontier.listed[frame & 1, extent[0]]
         token = frontier.tokens[frame & 1, state]
         cost, token.cost = token.cost, np.inf
         priority = promise(search, frame, state, cost)
         if cost != VISITED and priority <= search.rules.limit:
-            offer(search, key_of(frame, state), cost, token.origin, priority)
+            offer(search, pair(frame, state), cost, token.origin, priority)

@@ -14,9 +14,9 @@ from mintalign.native.kernel import Callback, inline_step, kernel
 from mintalign.native.simd import LANES
 from mintalign.native.transpose import SCRATCH_ITEMS
 from mintalign.scoring import BATCH, TILE, Request, Scores, ask, dense_request, frames_as_rows
-from mintalign.search import hashing
-from mintalign.search.cache import ScoreCache
-from mintalign.search.compact import CompactGraph, Links, leaving
+from mintalign.search.mint import hashing
+from mintalign.search.mint.cache import ScoreCache
+from mintalign.search.mint.compact import CompactGraph, Links, leaving
 
 # A row holds costs above its best, on a grid and up to a ceiling at which float32 adds exactly.
 CEILING = 8192.0
@@ -94,13 +94,13 @@ def _merge(links: Links, loops: Floats, arcs: np.ndarray, fans: Ints, seen: np.n
             if link.column == column:
                 loops[column] = min(loops[column], cost)
                 continue
-            slot = seen[hashing.find(seen, np.int64(column) << 32 | link.column)]
+            slot = seen[hashing.find(seen, hashing.pair(column, link.column))]
             if slot.value == 0:
                 arcs[size].source, arcs[size].target, arcs[size].cost = column, link.column, cost
                 arcs[size].rank = fans[column]
                 fans[column] += 1
                 size += 1
-                slot.key, slot.value = np.int64(column) << 32 | link.column, size
+                slot.key, slot.value = hashing.pair(column, link.column), size
             arcs[slot.value - 1].cost = min(arcs[slot.value - 1].cost, cost)
     return size
 

@@ -8,13 +8,14 @@ from mintalign.arrays import Doubles, Ints, Longs
 from mintalign.graph.hmm import NON_EMITTING, Graph
 from mintalign.native.kernel import inline_step, kernel
 from mintalign.scoring import TableScores
-from mintalign.search import best_first, cache, mint, trail
-from mintalign.search.best_first import STATE_MASK, key_of
-from mintalign.search.compact import CompactGraph
-from mintalign.search.engine import Plan, Run, resume_best_first
+from mintalign.search.mint import best_first, cache, passes, trail
+from mintalign.search.mint.best_first import STATE_MASK
+from mintalign.search.mint.compact import CompactGraph
+from mintalign.search.mint.engine import Plan, Run, resume_best_first
+from mintalign.search.mint.hashing import pair
+from mintalign.search.mint.problem import Problem
+from mintalign.search.mint.state import EXHAUSTED, FOUND, QUEUE_FULL, RUNNING, Search
 from mintalign.search.options import SearchOptions
-from mintalign.search.problem import Problem
-from mintalign.search.state import EXHAUSTED, FOUND, QUEUE_FULL, RUNNING, Search
 
 _TOKENS_A_CALL = 1_000_000
 
@@ -33,13 +34,13 @@ class _Best(NamedTuple):
 
 def meet(problem: Problem, options: SearchOptions) -> Meeting | None:
     """None if the searches do not meet, or do not fit in the budget together."""
-    theta = mint.theta_for(problem, options) // 2
+    theta = passes.theta_for(problem, options) // 2
     if len(problem.spans) > 1 or theta < 2 or problem.last == 0:
         return None
     mirror = _mirrored(problem)
     if len(mirror.spans) > 1:
         return None
-    runs = [Run(each, mint.bound_for(each, options), Plan(theta)) for each in (problem, mirror)]
+    runs = [Run(each, passes.bound_for(each, options), Plan(theta)) for each in (problem, mirror)]
     # Nothing is expanded twice, so a trail with a record for each token of the queue never fills.
     forward, backward = (r.search._replace(trail=np.empty(theta + 2, trail.RECORD)) for r in runs)
     overlap = _largest_overlap(problem.graph) + max(forward.bound.base[0], backward.bound.base[0])
@@ -122,7 +123,7 @@ def _look_across(search: Search, other: Search, number: int, side: int, best: _B
     frame, state = token.key >> 32, token.key & STATE_MASK
     if state >= search.links.first_emitting:
         twin_state = state - search.links.first_emitting + other.links.first_emitting
-        twin = best_first.token_at(other, key_of(search.rules.last - 1 - frame, twin_state))
+        twin = best_first.token_at(other, pair(search.rules.last - 1 - frame, twin_state))
         if twin != 0:
             emission = cache.score(search.cache, frame, search.links.states[state].column)
             cost = token.cost + emission + other.queue.tokens[twin].cost
