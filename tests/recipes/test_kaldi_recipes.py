@@ -4,6 +4,7 @@
 """
 
 import io
+import re
 import subprocess
 
 import pytest
@@ -52,7 +53,8 @@ def test_swap_aligns_with_both_and_compares(tmp_path):
     arguments = "data/test_yesno", "data/lang", "exp/mono", "swap"
     shown = run_recipe("kaldi_swap.sh", *arguments, cwd=tmp_path)
     assert shown.count("Done 29, errors on 0") == 2
-    assert "100.0" in shown.rpartition("errors on 0")[2]
+    assert "Utterances in both: 29" in shown
+    assert re.search(r"search error in B +0", shown)
     for aligner in ("kaldi", "mintalign"):
         log = (tmp_path / "swap" / aligner / "log/align.1.log").read_text()
         assert ("[mintalign]" in log) == (aligner == "mintalign")
