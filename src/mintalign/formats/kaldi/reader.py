@@ -1,5 +1,6 @@
 """The tokens and numbers that all of Kaldi's objects are made of, in binary or in text."""
 
+import re
 import struct
 
 import numpy as np
@@ -12,6 +13,7 @@ BINARY_MARK = b"\0B"
 SIZED_INT = np.dtype([("size", "i1"), ("value", "<i4")])
 
 _INTEGER = struct.Struct("<bi")
+_SHORT_NUMBERS = re.compile(rb"\s*+(?:[0-9]{1,9}+(?:\s++|\Z))*+")
 _REALS = {b"\4": struct.Struct("<f"), b"\x08": struct.Struct("<d")}
 
 
@@ -50,6 +52,8 @@ class Reader:
         return int(token)
 
     def as_integers(self, text: bytes) -> Ints:
+        if text.strip() and _SHORT_NUMBERS.fullmatch(text):
+            return np.fromstring(text, np.int32, sep=" ")
         return np.array([self.as_integer(token) for token in text.split()], np.int32)
 
     def real(self) -> float:
