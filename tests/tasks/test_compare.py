@@ -266,6 +266,14 @@ def test_figures_worked_out_by_hand(tmp_path):
     }
 
 
+def test_the_same_frames_agree_whether_times_are_kaldis_or_ours(tmp_path):
+    (tmp_path / "kaldi.ctm").write_text("u 1 0 0.5 a\nu 1 0.5 0.5 b\n")
+    (tmp_path / "ours.ctm").write_text("u 1 0 0.5075 a\nu 1 0.5075 0.5125 b\n")
+    (tmp_path / "later.ctm").write_text("u 1 0 0.5 a\nu 1 0.5 0.52 b\n")
+    assert compare(tmp_path / "kaldi.ctm", tmp_path / "ours.ctm").utterances[0].is_same
+    assert not compare(tmp_path / "kaldi.ctm", tmp_path / "later.ctm").utterances[0].is_same
+
+
 def test_frames_that_agree_equal_a_count_frame_by_frame():
     generator = random.Random(0)
 

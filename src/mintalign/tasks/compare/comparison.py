@@ -20,7 +20,13 @@ from mintalign.results import Alignment
 from mintalign.tasks.compare import measures
 from mintalign.tasks.compare.results import Comparison, Difference, Judgement
 from mintalign.tasks.compare.sides import Meaning, Side, paired_names, read_side
-from mintalign.tasks.compare.tiers import KaldiReader, Tiers, holds_phones, timed_tiers
+from mintalign.tasks.compare.tiers import (
+    KaldiReader,
+    Tiers,
+    compared_duration,
+    holds_phones,
+    timed_tiers,
+)
 from mintalign.tasks.corpus.find import find_corpus
 from mintalign.tasks.corpus.recordings import Corpus
 from mintalign.tasks.utterance import Progress
@@ -164,7 +170,7 @@ class _Pair:
     def differences(self) -> Iterator[tuple[str, Difference]]:
         for name in self.names:
             a, b = self.tiers(name)
-            extent, levels = (max(a.duration, b.duration), self._framing.period), {}
+            extent, levels = (compared_duration(a, b, self._framing), self._framing.period), {}
             if a.words is not None and b.words is not None:
                 levels["words"] = measures.of_words(a.words, b.words, *extent)
             if a.phones is not None and b.phones is not None:

@@ -92,8 +92,8 @@ def _agreement(
     ]
 
     # Runs of frames between any two boundaries, so that the work does not grow with the duration.
-    spans = [(side / period + _ROUNDING).astype(np.int64) for side in times]
     end = int(duration / period + _ROUNDING)
+    spans = [np.minimum(side / period + _ROUNDING, end).astype(np.int64) for side in times]
     cuts = np.unique(np.concatenate([[0, end], *spans], axis=None))
     found = [_labels_at(cuts[:-1], *side) for side in zip(spans, labels, strict=True)]
     same = int(np.diff(cuts)[found[0] == found[1]].sum())

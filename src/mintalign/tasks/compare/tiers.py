@@ -140,6 +140,14 @@ def inner_times(tiers: Tiers) -> Doubles:
     return times[(times > 0) & (times < tiers.duration - _ON_A_FRAME)]
 
 
+def compared_duration(a: Tiers, b: Tiers, framing: Framing) -> Seconds:
+    """The longer one, unless all it adds is the rest of the window of the other's last frame."""
+    shorter, longer = sorted((a, b), key=lambda tiers: tiers.duration)
+    is_close = longer.duration - shorter.duration < framing.window / framing.sample_rate
+    counts = is_close and [_counts_from_zero(inner_times(t), framing) for t in (shorter, longer)]
+    return shorter.duration if counts == [True, False] else longer.duration
+
+
 def phone_frames(tiers: Tiers, framing: Framing, frame_count: int) -> Ints | None:
     """[phones, 2]: the frames that the times stand for, or None if they lie between frames."""
     inner, times = inner_times(tiers), edges_of(tiers.phones or ())
