@@ -75,7 +75,7 @@ class Job:
 def rows(inputs: Inputs) -> Iterator[Row]:
     needed("KALDI_BIN")
     job, model = Job(inputs), inputs.librispeech / "exp/tri2b"
-    job.ours(model / "graph", "--beam", "8")  # compiles the kernels
+    job.ours(model / "graph")  # compiles the kernels
     yield from _graph_rows(job, model / "graph", 4)
     # test-clean and train-clean-5 together make a million arcs.
     corpora = inputs.corpus, inputs.corpus.with_name("train-clean-5")
