@@ -92,10 +92,19 @@ def test_the_unmerged_bound_finds_the_same_path(memory):
         if outcome is None:
             assert least_cost(viterbi, graph, table) == np.inf
             continue
-        assert problem.effort.lower_bound <= outcome.cost
         arcs = problem.prepared.original_arcs(passes.recover(problem, SearchOptions(), outcome))
         swept = best_path(graph, TableScores(table), SearchOptions("viterbi"))
         assert (outcome.cost, arcs.tolist()) == (swept.cost, swept.arcs.tolist()), seed
+
+
+def test_a_crowded_search_changes_its_bound_and_still_reports_the_merged_one():
+    """Costs that favour nothing are to the merged graph what a wrong transcript is."""
+    graph, table = spoken_chain(900, 3, margin=0)
+    path = best_path(graph, TableScores(table))
+    swept = best_path(graph, TableScores(table), SearchOptions("viterbi"))
+    assert path.arcs.tolist() == swept.arcs.tolist()
+    assert path.stats.tokens_expanded < swept.stats.tokens_expanded / 2
+    assert path.stats.lower_bound < 0.8 * path.cost
 
 
 def test_ties_fall_the_same_way_at_any_limits():

@@ -95,7 +95,7 @@ def unmerged_pass(problem: Problem, known: float, progress: Progress = None) -> 
     """Any path found within a limit is the best, so the limit starts where rounding leaves it."""
     problem.release()
     bound, least = bounds.unmerged_bound(problem, progress)
-    problem.effort.lower_bound, margin = least, 2 * COARSE * (problem.last + 16)
+    margin = 2 * COARSE * (problem.last + 16)
     limits = [min(least + margin * times, known) for times in _MARGINS]
     for limit in [*dict.fromkeys(limits), np.inf]:
         if outcome := Run(problem, bound, Plan(limit=limit)).finish():
