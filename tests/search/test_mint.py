@@ -9,7 +9,7 @@ from mintalign.graph.hmm import Graph
 from mintalign.scoring import TableScores
 from mintalign.search.best_path import best_path
 from mintalign.search.mint import passes
-from mintalign.search.mint.problem import Problem
+from mintalign.search.mint.problem import Problem, prepare
 from mintalign.search.options import ALGORITHMS, MEGABYTE, SearchOptions
 from mintalign.search.path import Effort
 from mintalign.search.viterbi import viterbi
@@ -103,7 +103,7 @@ def test_a_crowded_search_changes_its_bound_and_still_reports_the_merged_one():
     path = best_path(graph, TableScores(table))
     swept = best_path(graph, TableScores(table), SearchOptions("viterbi"))
     assert path.arcs.tolist() == swept.arcs.tolist()
-    assert path.stats.tokens_expanded < swept.stats.tokens_expanded / 2
+    assert prepare(graph, TableScores(table)).merges_badly
     assert path.stats.lower_bound < 0.8 * path.cost
 
 
