@@ -44,7 +44,9 @@ def test_marks_that_belong_to_a_keyword(tmp_path, text):
     assert read(tmp_path, text) == [Keyword(text)]
 
 
-@pytest.mark.parametrize("line", ["apple, pear", "apple;pear", "apple\t12", "Kaldi\tK AA1 L D IY0"])
+@pytest.mark.parametrize(
+    "line", ["apple, pear", "apple;pear", "apple\t12", "\x1b[1mapple", "Kaldi\tK AA1 L D IY0"]
+)
 def test_several_cells_on_a_line_are_refused(tmp_path, line):
     with pytest.raises(InputError, match=r"words.txt:2: .*one word or phrase"):
         read(tmp_path, f"fine\n{line}\n")

@@ -8,7 +8,7 @@ from mintalign.acoustic.model import ENTRY, EXIT, Context, PhoneHmm, Transition
 from mintalign.acoustic.posteriors import BLOCK, Tabulator
 from mintalign.graph.background import background_of
 from mintalign.scoring import TableScores
-from mintalign.search.background import JUMP_COST, Bigram, Walk, walk
+from mintalign.search.background import JUMP_COST, Bigram, Walk, trace_back, walk
 
 WIDTH = 400
 
@@ -34,6 +34,26 @@ def test_walk_equals_viterbi_over_all_pairs(seed, direction):
         assert table[frame, WIDTH] == pytest.approx(min(edge, JUMP_COST), abs=1e-4)
         lowered = costs[frame, :WIDTH] - (totals.min() - before) * (direction > 0)
         assert table[frame, :WIDTH] == pytest.approx(lowered, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_traced_path_has_the_least_cost(seed):
+    rng = np.random.default_rng(seed)
+    source, target = rng.integers(0, WIDTH, (2, 1000), np.int32)
+    cost, between = rng.uniform(0, 10, 1000).astype(np.float32), np.zeros(1000, bool)
+    costs = rng.uniform(0, 30, (40, WIDTH + 16)).astype(np.float32)
+    forward = Bigram.of(source, target, cost, between, WIDTH)
+    table, state, path = costs.copy(), Walk.start(forward, 40), np.empty(40, np.int32)
+    walk(forward, state, table, (0, 40, 1), WIDTH)
+    trace_back(Bigram.of(target, source, cost, between, WIDTH), state.arrivals, table, path)
+
+    arcs = np.where(np.eye(WIDTH), 0, JUMP_COST)
+    np.minimum.at(arcs, (source, target), cost)
+    totals = np.zeros(WIDTH)
+    for row in costs:
+        totals = (totals[:, None] + arcs).min(0) + row[:WIDTH]
+    traced = costs[np.arange(40), path].sum() + arcs[path[:-1], path[1:]].sum()
+    assert traced == pytest.approx(totals.min(), abs=1e-3)
 
 
 def test_table_holds_costs_pools_and_their_total():

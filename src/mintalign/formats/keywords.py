@@ -8,7 +8,7 @@ from mintalign.formats.files import PathLike, read_text
 
 _SLASHED = re.compile(r'(?<![^\s,;])"?/([^/]*)/"?$')
 _THRESHOLD = re.compile(r"[\d.]+(e[-+]?\d+)?", re.IGNORECASE)
-_SEPARATOR = re.compile(r"[;\t|]|(?<!\d),|,(?!\d)")
+_SEPARATOR = re.compile(r"[;|\x00-\x1f]|(?<!\d),|,(?!\d)")
 _BULLET = re.compile(r"^([-*•]|\d{1,4}[.)])\s+")
 _QUOTED = re.compile(r"[\"“”„]([^\"“”]*)[\"“”]|['‘](.*)['’]")
 _EMPTY_CELLS = ",; \t"

@@ -21,6 +21,7 @@ from mintalign.graph.builder import GraphBuilder
 from mintalign.graph.network import END, NO_FRAMES, START, Network
 
 _WORDS_AT_ONCE = 1000
+_LEAST_SHARE = 0.003
 
 
 class Background(NamedTuple):
@@ -28,7 +29,7 @@ class Background(NamedTuple):
 
     Attributes:
         between_words: [arcs] whether an arc leads from one word or pause into the next.
-        first_phones, last_phones: the names that a word or a pause can begin and end with.
+        first_phones, last_phones: the names that a word or a pause usually begins and ends with.
     """
 
     source: Ints
@@ -79,8 +80,13 @@ def background_of(words: Sequence[tuple[str, ...]], context: Context) -> Backgro
     sources, targets, is_between = np.array(list(counts), np.int32).reshape(-1, 3).T
     weight = np.array(list(counts.values())) + 1e-30
     cost = np.log(np.bincount(sources, weight)[sources] / weight).astype(np.float32)
-    firsts, lasts = (np.array(sorted({word[end] for word in words})) for end in (0, -1))
+    firsts, lasts = (_usual([word[end] for word in words]) for end in (0, -1))
     return Background(sources, targets, cost, is_between.astype(bool), firsts, lasts)
+
+
+def _usual(phones: list[str]) -> np.ndarray:
+    counts = Counter(phones)
+    return np.array(sorted(p for p, count in counts.items() if count >= _LEAST_SHARE * len(phones)))
 
 
 def _neighbours(

@@ -82,6 +82,32 @@ def walk(
         row[edge_column] = edge
 
 
+@kernel
+def trace_back(backward: Bigram, arrivals: Floats, table: Floats, path: Ints) -> None:
+    """The pdfs of the best path over the first rows, after a walk forward that kept them all."""
+    pdf = -1
+    for frame in range(len(path) - 1, -1, -1):
+        arrived, row = arrivals[frame], table[frame]
+        best, before = np.float32(JUMP_COST), -1
+        if pdf >= 0:
+            if arrived[pdf] + row[pdf] < best:
+                best, before = arrived[pdf] + row[pdf], pdf
+            for arc in range(backward.first_arc[pdf], backward.first_arc[pdf + 1]):
+                source = backward.target[arc]
+                if arrived[source] + row[source] + backward.cost[arc] < best:
+                    best, before = arrived[source] + row[source] + backward.cost[arc], source
+        path[frame] = pdf = before if before >= 0 else _cheapest(arrived, row)
+
+
+@inline_step
+def _cheapest(arrived: Floats, row: Floats) -> int:
+    best = 0
+    for pdf in range(len(arrived)):
+        if arrived[pdf] + row[pdf] < arrived[best] + row[best]:
+            best = pdf
+    return best
+
+
 @inline_step
 def _select(state: Walk) -> int:
     """List the pdfs that can lead somewhere. Each lane marks its own in the bits of a number."""

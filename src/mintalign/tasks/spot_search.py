@@ -12,7 +12,7 @@ from mintalign.acoustic.scores import GmmScores
 from mintalign.arrays import Floats, Ints
 from mintalign.graph.keyword import KeywordGraph
 from mintalign.native import simd
-from mintalign.search.background import Bigram, Walk, walk
+from mintalign.search.background import Bigram, Walk, trace_back, walk
 from mintalign.search.idp import Match, MatchFinder
 from mintalign.search.idp_patterns import Patterns
 from mintalign.tasks.spot_rivals import Rivals
@@ -116,18 +116,11 @@ class Search:
 def likeliest_pdfs(plan: Plan, mixtures: Mixtures, features: Floats) -> Ints:
     """The pdf of each frame on the background's best path, to adapt to a speaker by."""
     tabulator = Tabulator(mixtures.pdf_count)
-    columns, pdfs = tabulator.columns, np.empty(len(features), np.int32)
     table = simd.aligned_empty((BLOCK, tabulator.width), np.float32)
-    forward, backward = Walk.start(plan.forward, BLOCK), Walk.start(plan.backward, BLOCK)
+    forward, pdfs = Walk.start(plan.forward, BLOCK), np.empty(len(features), np.int32)
     for first in range(0, len(features), BLOCK):
         scores = plan.scores(mixtures, features[first : first + BLOCK])
-        count = scores.frame_count
         tabulator.fill(scores, table)
-        walk(plan.forward, forward, table, (0, count, 1), columns.before)
-        backward.cost[:] = 0
-        walk(plan.backward, backward, table, (count - 1, -1, -1), columns.after)
-        through = forward.arrivals[:count]
-        through += backward.arrivals[:count]
-        through += table[:count, : columns.total]
-        pdfs[first : first + count] = through.argmin(1)
+        walk(plan.forward, forward, table, (0, scores.frame_count, 1), tabulator.columns.before)
+        trace_back(plan.backward, forward.arrivals, table, pdfs[first : first + BLOCK])
     return pdfs
