@@ -9,7 +9,7 @@ from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from mintalign.acoustic.model import ENTRY, EXIT, PhoneHmm, Transition
-from mintalign.graph.network import END, START, Network
+from mintalign.graph.network import START, Network
 from mintalign.graph.transcript import (
     PAUSE,
     Junction,
@@ -101,9 +101,8 @@ class Leniency:
         return network
 
     def _add_turning(self, network: Network, junction: Junction) -> int:
-        """A gap in which the path may also end, and a stop at which it may also begin."""
+        """A gap, and a stop at which the path may also begin."""
         gap, stop = self._add_gap(network, junction), self._add_one_frame(network)
-        network.add_arc(gap, END)
         network.add_arc(gap, stop, self._prices.passage)
         network.add_arc(START, stop, self._prices.passage)
         junction.pauses.append((stop, 0.0))

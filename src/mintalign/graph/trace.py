@@ -72,7 +72,7 @@ def trace(expansion: Expansion, arcs: Ints, scores: FrameCosts) -> Trace:
     links = layout.first_arc.searchsorted(arcs[entering], "right") - 1
     units = layout.first_state.searchsorted(states[entering], "right") - 1
     starts = emitting.searchsorted(entering)
-    ends = np.append(starts[1:], len(pdfs))
+    ends = np.append(starts, len(pdfs))[1:]
     acoustic_before = np.zeros(len(pdfs) + 1)
     np.cumsum(acoustic, dtype=np.float64, out=acoustic_before[1:])
     words, closing = _words(

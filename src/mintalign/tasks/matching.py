@@ -8,6 +8,7 @@ gets a rough survey first, and its graph is lenient only where that found troubl
 import math
 from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from mintalign.acoustic.scores import GmmScores
 from mintalign.arrays import Doubles, Ints
 from mintalign.errors import NoPathError
 from mintalign.graph.builder import Expansion, GraphBuilder
+from mintalign.graph.hmm import NON_EMITTING
 from mintalign.graph.lenient import Leniency, Prices
 from mintalign.graph.neighbours import EDGE
 from mintalign.graph.trace import Trace, WordSpan, trace
@@ -187,7 +189,7 @@ class Matcher:
     def _survey(self, job: Job, anything: _Anything) -> tuple[_Plan, list[WordSpan]]:
         path = self._rough_path(job, anything)
         margins = _frame_margins(path, anything)
-        is_doubtful = _losses(margins + _SURVEY_HANDICAP) > _PRICES.gap / 2
+        is_doubtful = _losses(margins) > _SURVEY_PRICES.gap
         anchors, kept, loose = survey(path.words, is_doubtful, len(job.tokens))
         said = said_tokens(anchors, job.tokens)
         return _Plan(kept, loose, _handicap(said, margins_of(said, margins))), anchors
@@ -197,8 +199,12 @@ class Matcher:
         expansion = self._builder.build(leniency.survey_network(job.tokens, self._pauses))
         scores = JoinedScores(job.scores, anything.scores)
         search = SearchOptions(beam=_SURVEY_BEAM * scores.scale, memory=job.search.memory)
-        best = best_path(expansion.graph, scores, search, job.progress)
-        return trace(expansion, best.arcs, scores)
+        # It may end in any state, so it cannot be lost. It is read up to its last whole phone.
+        graph = replace(expansion.graph, final=np.zeros_like(expansion.graph.final))
+        arcs = best_path(graph, scores, search, job.progress).arcs
+        emits = graph.pdf[graph.target[arcs]] != NON_EMITTING
+        whole = int(np.flatnonzero(~emits).max(initial=-1)) + 1
+        return trace(expansion, arcs[:whole], scores.part(0, int(emits[:whole].sum())))
 
     def _with_gaps(self, job: Job, anything: _Anything, plan: _Plan) -> Match:
         leniency = self._leniency(job, anything, _PRICES, plan.handicap)
@@ -260,7 +266,7 @@ class Matcher:
 
 def _frame_margins(path: Trace, anything: _Anything) -> Doubles:
     """Those of a gap are zero."""
-    gains = (anything.scores.table[:, 0] - path.acoustic).astype(np.float64)
+    gains = (anything.scores.table[: len(path.pdfs), 0] - path.acoustic).astype(np.float64)
     return np.where(gains == 0, 0, gains / anything.scores.scale - anything.par)
 
 

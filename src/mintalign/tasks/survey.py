@@ -40,10 +40,12 @@ def survey(spans: Sequence[WordSpan], is_doubtful: Bools, token_count: int) -> S
     is_anchor[labels[in_order]] = True
 
     # A visit's frames run up to the next one's, so that they take in the pause after it.
-    starts = [0, *(group[0].start for _, group in visits[1:])]
+    starts = np.array([group[0].start for _, group in visits], int)
+    starts[:1] = 0
     is_bad = np.logical_or.reduceat(np.append(is_doubtful, False), starts) | (labels == GAP)
     is_trouble = ~is_anchor | (np.bincount(labels[heard], minlength=token_count) > 1)
     is_trouble[labels[_near(is_bad, 1) & (labels != GAP)]] = True
+    is_trouble[-1:] = True  # what followed the last word heard is not known
     return Survey(
         [span for visit in in_order.tolist() for span in visits[visit][1]],
         np.flatnonzero(_near(is_anchor, _REACH)).tolist(),
