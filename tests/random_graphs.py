@@ -54,5 +54,6 @@ def cost_of(path, graph, table):
     np.testing.assert_array_equal(graph.source[path.arcs], states[:-1])
     pdfs = graph.pdf[path.states(graph)]
     assert len(pdfs) == len(table)
-    emitted = np.asarray(table, np.float64)[np.arange(len(table)), pdfs].sum()
+    np.testing.assert_array_equal(path.emissions, table[np.arange(len(table)), pdfs])
+    emitted = path.emissions.sum(dtype=np.float64)
     return graph.cost[path.arcs].sum(dtype=np.float64) + emitted + graph.final[states[-1]]

@@ -113,11 +113,6 @@ def graph_paths(graph):
     return {pdfs: path for (state, pdfs), path in best.items() if graph.final[state] == 0}
 
 
-class PdfAsCost:
-    def along(self, pdfs):
-        return pdfs.astype(np.float32)
-
-
 @pytest.mark.parametrize("cross_word", [True, False])
 @pytest.mark.parametrize(("left", "right"), [(0, 0), (1, 0), (0, 1), (1, 1), (2, 1), (2, 2)])
 def test_graph_holds_the_paths_of_its_network(left, right, cross_word):
@@ -133,7 +128,7 @@ def test_graph_holds_the_paths_of_its_network(left, right, cross_word):
             network, context, *edges
         )
         for pdfs, (cost, arcs) in list(found.items())[:5]:
-            check_trace(trace(expansion, np.array(arcs, np.int32), PdfAsCost()), pdfs, cost)
+            check_trace(trace(expansion, np.array(arcs, np.int32), np.float32(pdfs)), pdfs, cost)
         paths += len(found)
     assert paths > 100
 

@@ -29,7 +29,8 @@ def test_grammar_gives_hvites_words(model):
     for pattern, labels in expected:
         frames = read_parameters(folder / f"expected/feat/{pattern[2:-4]}.htk").frames
         scores = GmmScores(model.acoustic.mixtures, frames)
-        words = trace(expansion, best_path(expansion.graph, scores).arcs, scores).words
+        best = best_path(expansion.graph, scores)
+        words = trace(expansion, best.arcs, best.emissions).words
         spoken = [label.name for label in labels if label.name != "sil"]
         assert [word.label for word in words if word.label] == spoken
 

@@ -92,7 +92,7 @@ def test_the_unmerged_bound_finds_the_same_path(memory):
         if outcome is None:
             assert least_cost(viterbi, graph, table) == np.inf
             continue
-        arcs = problem.prepared.original_arcs(passes.recover(problem, SearchOptions(), outcome))
+        arcs = passes.path_of(problem, SearchOptions(), outcome).arcs
         swept = best_path(graph, TableScores(table), SearchOptions("viterbi"))
         assert (outcome.cost, arcs.tolist()) == (swept.cost, swept.arcs.tolist()), seed
 

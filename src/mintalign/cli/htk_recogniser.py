@@ -162,7 +162,7 @@ class Recogniser:
         frames, period = self._frames(file)
         scores = GmmScores(self._model.mixtures, frames, 1.0)
         path = best_path(expansion.graph, scores)
-        found = trace(expansion, path.arcs, scores)
+        found = trace(expansion, path.arcs, path.emissions)
         self._say(_summary(found, self._word_penalty, path.stats.tokens_expanded / len(frames)))
         return format_labels(self._layout.labels(found, period), self._write_name)
 

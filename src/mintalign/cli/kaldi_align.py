@@ -61,7 +61,7 @@ def align_compiled(
                     write_alignment(key, ids)
                     write_score(key, -path.cost)
                     if per_frame:
-                        write_per_frame(key, scores.along(model.table.pdf[ids]) / -model.scale)
+                        write_per_frame(key, path.emissions / -model.scale)
     return job.finish()
 
 
@@ -104,7 +104,7 @@ def align_transcripts(
             else:
                 expansion, scores = builder.build(network), model.scores(key, frames, features)
                 if path := job.align(key, expansion.graph, scores):
-                    labels = trace(expansion, path.arcs, scores).labels
+                    labels = trace(expansion, path.arcs, path.emissions).labels
                     reordered = model.table.to_kaldi_order(labels)
                     write_alignment(key, reordered if options.reorder else labels)
     return job.finish()

@@ -67,7 +67,7 @@ def decode(
             write_words(key, words)
             write_alignment(key, ids)
             if lattices:
-                acoustic = scores.along(model.table.pdf[ids]) / model.scale
+                acoustic = path.emissions / model.scale
                 write_lattice(key, _lattice(labelled, path.arcs, acoustic))
             if table:
                 print(key, *(spellings[word] for word in words.tolist()), file=sys.stderr)

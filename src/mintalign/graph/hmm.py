@@ -53,6 +53,11 @@ class Graph:
     def state_count(self) -> int:
         return len(self.pdf)
 
+    def emitting_states(self, arcs: Ints) -> Ints:
+        """The state that emits each frame of a path."""
+        visited = self.target[arcs]
+        return visited[self.pdf[visited] != NON_EMITTING]
+
     def __post_init__(self) -> None:
         # Kernels check no bounds, so this is where a wrong index must stop.
         arcs = self.source.shape

@@ -1,7 +1,7 @@
 """From a path through a network's graph back to its words, phones and states."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,10 +9,6 @@ from mintalign.acoustic.model import PhoneHmm
 from mintalign.arrays import Floats, Ints
 from mintalign.graph.builder import INSIDE_WORD, Expansion
 from mintalign.graph.hmm import NON_EMITTING
-
-
-class FrameCosts(Protocol):
-    def along(self, pdfs: Ints, /) -> Floats: ...
 
 
 class PhoneSpan(NamedTuple):
@@ -58,14 +54,14 @@ class Trace:
     leaving: Floats
 
 
-def trace(expansion: Expansion, arcs: Ints, scores: FrameCosts) -> Trace:
-    """Read the path that takes `arcs` through `expansion.graph`."""
+def trace(expansion: Expansion, arcs: Ints, acoustic: Floats) -> Trace:
+    """Read the path that takes `arcs` through `expansion.graph`, with each frame's score."""
     graph, layout = expansion.graph, expansion.layout
     states = graph.target[arcs]
     pdfs = graph.pdf[states]
     emitting = np.flatnonzero(pdfs != NON_EMITTING)
     pdfs, frame_states, leaving_arcs = pdfs[emitting], states[emitting], arcs[emitting + 1]
-    acoustic, leaving = scores.along(pdfs), graph.cost[leaving_arcs]
+    leaving = graph.cost[leaving_arcs]
 
     # Each unit on the path is entered by the arc of a link.
     entering = np.flatnonzero(arcs < layout.first_arc[-1])

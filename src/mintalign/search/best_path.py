@@ -50,11 +50,12 @@ def best_path(
         from mintalign.search.mint.bidirectional import meet
 
         if met := meet(problem, options):
-            return Path(problem.prepared.original_arcs(met.arcs), met.cost, "exact", problem.effort)
+            arcs = problem.prepared.original_arcs(met.arcs)
+            emissions = scores.along(graph.pdf[graph.emitting_states(arcs)])
+            return Path(arcs, met.cost, emissions, "exact", problem.effort)
     outcome = passes.solve(problem, options, progress)
     if outcome is None and options.beam is not None and not options.widen:
         raise NoPathError(f"no path ends within a beam of {options.beam:g}")
     if outcome is None:
         raise NoPathError(f"no path through the graph takes exactly {frames} frames")
-    arcs = problem.prepared.original_arcs(passes.recover(problem, options, outcome))
-    return Path(arcs, outcome.cost, "exact" if options.beam is None else "beam", problem.effort)
+    return passes.path_of(problem, options, outcome)

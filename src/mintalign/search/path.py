@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from mintalign.arrays import Ints
-from mintalign.graph.hmm import NON_EMITTING, Graph
+from mintalign.arrays import Floats, Ints
+from mintalign.graph.hmm import Graph
 from mintalign.results import Guarantee
 
 
@@ -29,14 +29,18 @@ class Effort:
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """The graph's arcs in the order taken, non-emitting ones too. `cost` includes the final one."""
+    """Attributes:
+    arcs: the graph's arcs in the order taken, non-emitting ones too.
+    cost: of the arcs, the frames and the final state.
+    emissions: [frames] the score of each frame.
+    """
 
     arcs: Ints
     cost: float
+    emissions: Floats
     guarantee: Guarantee = "exact"
     stats: Effort = field(default_factory=Effort)
 
     def states(self, graph: Graph) -> Ints:
         """The state that emits each frame."""
-        visited = graph.target[self.arcs]
-        return visited[graph.pdf[visited] != NON_EMITTING]
+        return graph.emitting_states(self.arcs)

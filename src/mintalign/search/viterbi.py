@@ -39,7 +39,8 @@ def viterbi(graph: Graph, scores: Scores) -> Path:
     while (arc := back[frame, state]) >= 0:
         arcs.append(arc)
         state, frame = graph.source[arc], frame - emits[state]
-    return Path(np.array(arcs[::-1], np.int32), float(totals.min()))
+    taken = np.array(arcs[::-1], np.int32)
+    return Path(taken, float(totals.min()), scores.along(graph.pdf[graph.emitting_states(taken)]))
 
 
 @kernel

@@ -117,7 +117,7 @@ class Decoder:
         if not scores.frame_count:
             raise MintalignError("the audio is shorter than one frame")
         best = best_path(self._grammar.graph, scores, self.search, speech.progress)
-        said, pdfs, ids = self._grammar.read(best.arcs, scores)
+        said, pdfs, ids = self._grammar.read(best.arcs, best.emissions)
         times = boundary_times(said, self.model.front_end.framing, len(pdfs), speech.duration)
         words = timed_words(said, times, self.scale)
         return Alignment(

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from mintalign.acoustic.model import PhoneHmm
-from mintalign.arrays import Ints
+from mintalign.arrays import Floats, Ints
 from mintalign.errors import InputError, MintalignError
 from mintalign.formats.files import PathLike
 from mintalign.formats.openfst import Fst
@@ -22,7 +22,6 @@ from mintalign.lexicon.lexicon import Lexicon
 from mintalign.lexicon.phones import bare_phone
 from mintalign.loading import hclg
 from mintalign.loading.model import Model
-from mintalign.scoring import Scores
 from mintalign.tasks.timing import Said
 
 _UNNAMED_HMM = PhoneHmm("", (), ())
@@ -46,7 +45,7 @@ class Heard(NamedTuple):
 class Grammar(Protocol):
     graph: Graph
 
-    def read(self, arcs: Ints, scores: Scores) -> Heard: ...
+    def read(self, arcs: Ints, emissions: Floats) -> Heard: ...
 
 
 class NetworkGrammar:
@@ -61,8 +60,8 @@ class NetworkGrammar:
         self._table = model.transitions
         self.graph = self._expansion.graph
 
-    def read(self, arcs: Ints, scores: Scores) -> Heard:
-        path = trace(self._expansion, arcs, scores)
+    def read(self, arcs: Ints, emissions: Floats) -> Heard:
+        path = trace(self._expansion, arcs, emissions)
         said = [
             Said(text, "word", start, end, [phone for phone in phones if phone.end > phone.start])
             for text, start, end, phones, *_ in path.words
@@ -108,13 +107,13 @@ class FstGrammar:
             cause = "has no phones/ folder beside it to tell where words end"
             raise InputError(path, f"{cause}; name its dictionary or lang directory with --dict")
 
-    def read(self, arcs: Ints, scores: Scores) -> Heard:
+    def read(self, arcs: Ints, emissions: Floats) -> Heard:
         ids, labels = self._labelled.transition_ids(arcs), self._labelled.words(arcs).tolist()
         runs = kaldi_path.phone_runs(ids, self._table, self._phones)
         if runs is None:
             raise MintalignError(f"{self._source} does not fit the model; is it for another?")
         pdfs = self._table.pdf[ids]
-        costs = np.append(0, scores.along(pdfs).cumsum(dtype=np.float64))[runs.edges].tolist()
+        costs = np.append(0, emissions.cumsum(dtype=np.float64))[runs.edges].tolist()
         spans = [
             PhoneSpan(name, _UNNAMED_HMM, start, end, after - before, 0.0)
             for name, (start, end), (before, after) in zip(

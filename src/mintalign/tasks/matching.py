@@ -201,10 +201,10 @@ class Matcher:
         search = SearchOptions(beam=_SURVEY_BEAM * scores.scale, memory=job.search.memory)
         # It may end in any state, so it cannot be lost. It is read up to its last whole phone.
         graph = replace(expansion.graph, final=np.zeros_like(expansion.graph.final))
-        arcs = best_path(graph, scores, search, job.progress).arcs
-        emits = graph.pdf[graph.target[arcs]] != NON_EMITTING
+        best = best_path(graph, scores, search, job.progress)
+        emits = graph.pdf[graph.target[best.arcs]] != NON_EMITTING
         whole = int(np.flatnonzero(~emits).max(initial=-1)) + 1
-        return trace(expansion, arcs[:whole], scores.part(0, int(emits[:whole].sum())))
+        return trace(expansion, best.arcs[:whole], best.emissions[: emits[:whole].sum()])
 
     def _with_gaps(self, job: Job, anything: _Anything, plan: _Plan) -> Match:
         leniency = self._leniency(job, anything, _PRICES, plan.handicap)
@@ -221,7 +221,7 @@ class Matcher:
     ) -> tuple[Match, Doubles]:
         """The best path, and each frame's margin if there is a background to measure against."""
         best = best_path(expansion.graph, scores, job.search, job.progress)
-        path = trace(expansion, best.arcs, scores)
+        path = trace(expansion, best.arcs, best.emissions)
         said = said_tokens(path.words, job.tokens)
         of_frames, margins = np.empty(0), Margins([], [])
         if anything:

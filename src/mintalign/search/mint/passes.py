@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mintalign.arrays import Ints
+from mintalign.results import Guarantee
 from mintalign.search.mint import bounds
 from mintalign.search.mint.bounds import Progress
 from mintalign.search.mint.engine import NO_RECORDS, Crowded, Outcome, Plan, Run
@@ -13,6 +14,7 @@ from mintalign.search.mint.merged import COARSE
 from mintalign.search.mint.problem import QUEUE_SHARE, Problem
 from mintalign.search.mint.state import BYTES_A_QUEUED_TOKEN
 from mintalign.search.options import SearchOptions
+from mintalign.search.path import Path
 
 DEFAULT_THETA = 512
 # The first pass's beam in nats. It decides how fast the search is, and never what it finds.
@@ -103,11 +105,23 @@ def unmerged_pass(problem: Problem, known: float, progress: Progress = None) -> 
     return None
 
 
-def recover(problem: Problem, options: SearchOptions, outcome: Outcome) -> Ints:
-    """All arcs of the path: divide at its waypoints, and conquer each stretch between two."""
+def path_of(problem: Problem, options: SearchOptions, outcome: Outcome) -> Path:
+    records, links = recover(problem, options, outcome), problem.graph.links
+    arcs = np.ascontiguousarray(records["arc"])
+    taken = links.arcs.take(arcs)
+    # Sums are exact, so a score is what its frame added to the cost besides the next arc.
+    added = records["cost"][1:] - records["cost"][:-1] - taken["cost"][1:]
+    emissions = added[taken["target"][:-1] >= links.first_emitting].astype(np.float32)
+    guarantee: Guarantee = "exact" if options.beam is None else "beam"
+    original = problem.prepared.original_arcs(arcs)
+    return Path(original, outcome.cost, emissions, guarantee, problem.effort)
+
+
+def recover(problem: Problem, options: SearchOptions, outcome: Outcome) -> np.ndarray:
+    """All records of the path: divide at its waypoints, and conquer each stretch between two."""
     problem.release()
     if outcome.stride == 1:
-        return np.ascontiguousarray(outcome.records["arc"])
+        return outcome.records
     stretches, state, frame, cost = [], problem.start, problem.first, 0.0
     for record in outcome.records:
         goal = int(problem.graph.links.arcs["target"][record["arc"]])
@@ -117,6 +131,7 @@ def recover(problem: Problem, options: SearchOptions, outcome: Outcome) -> Ints:
         )
         assert found is not None, "a stretch of a path that was found has a path"
         stretches.append(recover(part, options, found))
+        stretches[-1]["cost"] += cost
         state, frame, cost = part.goal, part.last, record["cost"]
     return np.concatenate(stretches)
 

@@ -37,8 +37,7 @@ def find_cuts(graph: Graph, problem: Problem, progress: passes.Progress) -> list
     outcome = passes.beam_pass(problem, Plan(beam=passes.first_beam(problem)), report, survivors)
     if outcome is None:
         raise NoPathError(f"no path through the graph takes exactly {frames} frames")
-    arcs = problem.prepared.original_arcs(passes.recover(problem, SearchOptions(), outcome))
-    states = Path(arcs, outcome.cost).states(graph)
+    states = passes.path_of(problem, SearchOptions(), outcome).states(graph)
     doubt = np.convolve(survivors, np.ones(_CALM_FRAMES, np.float32), "same")
     cuts = [Cut(0, graph.start)]
     while cuts[-1].frame + LONGEST_PIECE + SHORTEST_PIECE < frames:
@@ -56,16 +55,17 @@ def solve_between(
     effort: Effort,
     progress: passes.Progress,
 ) -> Path:
-    slicer, arcs, cost = _Slicer(graph), [], 0.0
+    slicer, arcs, emissions, cost = _Slicer(graph), [], [], 0.0
     for before, after in pairwise(cuts):
         piece, original_arcs = slicer.between(before.state, after.state)
         path = solve(piece, scores.part(before.frame, after.frame))
         arcs.append(original_arcs[path.arcs])
+        emissions.append(path.emissions)
         cost += path.cost
         effort.add(path.stats)
         if progress:
             progress(_FIRST_PASS_SHARE + (1 - _FIRST_PASS_SHARE) * after.frame / cuts[-1].frame)
-    return Path(np.concatenate(arcs), cost, "exact_in_pieces", effort)
+    return Path(np.concatenate(arcs), cost, np.concatenate(emissions), "exact_in_pieces", effort)
 
 
 class _Slicer:
