@@ -21,7 +21,7 @@ cd "$2"
 # A recipe folder. The line from `mintalign shims` is all that differs from a usual one.
 mkdir -p conf data/train data/dict english
 ln -s "$kaldi"/egs/wsj/s5/{steps,utils} .
-printf '%s\n' --use-energy=false --dither=0 > conf/mfcc.conf
+printf '%s\n' --use-energy=false --dither=0 --sample-frequency=16000 > conf/mfcc.conf
 {
   printf 'export KALDI_ROOT=%q LC_ALL=C\n' "$kaldi"
   echo '. "$KALDI_ROOT/tools/config/common_path.sh"'

@@ -62,11 +62,15 @@ def load_model(
     for name in _LOADERS:
         loader = import_module(f"mintalign.loading.{name}")
         if loader.recognises(location):
-            return loader.load(
+            model = loader.load(
                 location,
                 configs=[Path(config) for config in configs],
                 hmm_list=None if hmm_list is None else Path(hmm_list),
                 sample_rate=sample_rate,
             )
+            if sample_rate not in (None, own := model.front_end.sample_rate):
+                cause = f"was trained at {own} Hz, not {sample_rate}; leave out --sample-rate"
+                raise InputError(location, f"{cause}, as audio of any rate is resampled")
+            return model
     expected = "a Kaldi directory with final.mdl, an MFA archive or HTK's hmmdefs"
     raise InputError(location, f"is not a model; expected {expected}")
