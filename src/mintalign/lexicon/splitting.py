@@ -12,6 +12,8 @@ _STAGE_DIRECTION = (
 _NOISE = re.compile(rf"[^\w\s]{{0,3}}?(?:{_BRACKETED}|{_STAGE_DIRECTION})[^\w\s<[{{]{{0,4}}", re.I)
 _MAY_HAVE_NOISE = re.compile(r"[\[<{(*]")
 _MARKUP = re.compile(r"</?[sibu]>")
+_CLOCK = r"\d{1,2}(?::\d\d){1,2}(?:[.,]\d{1,3})?"
+_TIME_STAMP = re.compile(rf"\[{_CLOCK}(?: ?(?:-->|-|–) ?{_CLOCK})?\]|\(\d\d:\d\d:\d\d\)")
 _EDITED_LETTERS = re.compile(r"\W*\[\w{1,3}\]\W*")  # as in [T]he
 # A dash or an ellipsis parts two words as a space does. One between digits makes a range.
 _AFTER_BREAK = re.compile(r"(?:(?<=[—―…])|(?<=--)|(?<=\.\.\.)|(?<=\D–))(?=[\"“‘(]?\w)")
@@ -27,7 +29,7 @@ def split_text(text: str) -> list[str]:
     """Runs between white space, with each bracketed noise apart and in one piece."""
     if not _MAY_HAVE_NOISE.search(text):
         return text.split()
-    text = _MARKUP.sub("", text)
+    text = _TIME_STAMP.sub(" ", _MARKUP.sub("", text))
     runs: list[str] = []
     done = 0
     for noise in _NOISE.finditer(text):

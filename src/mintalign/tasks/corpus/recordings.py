@@ -14,15 +14,14 @@ from typing import NamedTuple, TypeAlias
 from mintalign.arrays import Doubles, Floats
 from mintalign.errors import InputError
 from mintalign.formats.audio import Audio, open_audio
-from mintalign.formats.files import read_text
 from mintalign.formats.kaldi.datadir import DataUtterance
 from mintalign.formats.timed import Turn
+from mintalign.formats.transcript import read_transcript
 from mintalign.results import Seconds
 from mintalign.tasks.corpus.turns import TIMED_SUFFIXES, read_timed_transcript
 
 _BYTES_A_SECOND = 20_000  # of 16 kHz FLAC, and near enough for other audio to size a batch
 _USUAL_LENGTH = 6.0
-_TIMED_LINE = re.compile(r"\d+\s+\d{4,}\s+(\S.*)")
 _changing_folder = threading.Lock()
 
 
@@ -179,14 +178,7 @@ class Corpus:
 
 @functools.lru_cache(maxsize=1)  # a pipe can be read only once, and adaptation takes two passes
 def _plain_transcript(path: str, origin: Origin) -> str:
-    text = read_text(path, origin.encoding).strip()
-    if not text:
-        raise InputError(path, "is empty")
-    # TIMIT's transcripts and HTK's label files start each line with two times, the first of all 0.
-    lines = [_TIMED_LINE.fullmatch(line.strip()) for line in text.split("\n") if line.strip()]
-    if text.split(None, 1)[0] == "0" and all(lines):
-        return "\n".join(line[1] for line in lines if line)
-    return text
+    return read_transcript(path, origin.encoding)
 
 
 @functools.lru_cache(maxsize=1)  # a recording's segments follow one another
