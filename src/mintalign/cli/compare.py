@@ -19,13 +19,14 @@ log = logging.getLogger(__name__)
 
 
 def _scale_option(name: str, default: str, *, may_be_zero: bool = False) -> options.Decorator:
-    number = options.Number(0, 1e6, min_open=not may_be_zero)
+    number = options.Number(0, 1_000_000, min_open=not may_be_zero)
     text = f"As the aligners had it.  [default: {default}]"
     return click.option(name, type=number, metavar="X", help=text)
 
 
 @click.command(
     "compare",
+    short_help="Show where two sets of alignments differ, and which is better.",
     epilog=options.examples(
         "mintalign compare aligned/ corrected/ --plot differences.png",
         "mintalign compare exp/tri2b_ali exp/tri2b_exact --data data/train -d data/lang",

@@ -109,7 +109,7 @@ model_options = bundle(
         "--sample-rate",
         type=click.IntRange(min=1),
         metavar="HZ",
-        help="The rate that the model was trained at, if its files do not say.",
+        help="The model's own rate, if its files do not say. Audio of any rate is resampled.",
     ),
 )
 
@@ -220,7 +220,7 @@ class OutputChoice:
 overwrite_option = click.option(
     "--overwrite",
     is_flag=True,
-    help="Do all work again, and replace even files that are not mintalign's own or were edited.",
+    help="Replace even files that were edited or are not mintalign's own, and reuse no results.",
 )
 
 
@@ -248,7 +248,7 @@ def _destination(*more_formats: str) -> dict[str, Decorator]:
 _report_option = click.option(
     "--report",
     type=PATH,
-    help="Write each recording's status, confidence and unknown words to this table.",
+    help="Write a table here, with a row for each recording: its status and any fault.",
 )
 
 # For one result, for a corpus of them, and for a corpus with transcripts.

@@ -48,7 +48,10 @@ def command(
     channel: int | None,
     output: OutputChoice,
 ) -> None:
-    """Cut untranscribed audio into the steadiest pieces possible."""
+    """Cut untranscribed audio into the steadiest pieces possible.
+
+    RECORDING is one audio file. No model is used, and the pieces are numbered from 1.
+    """
     from mintalign.cli.batch import write_alignment
     from mintalign.cli.terminal import progress_bar
     from mintalign.formats.audio import open_audio

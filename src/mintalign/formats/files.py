@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -43,7 +43,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
             return
         final = Path(os.path.realpath(path)) if Path(path).is_symlink() else Path(path)
         draft = final.with_name(f".{os.urandom(6).hex()}.part")
-        final.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):  # writing then says that it is not a directory
+            final.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
             draft.replace(final)

@@ -22,6 +22,8 @@ from mintalign.results import Alignment
 # A folder is read for the first of these that it holds: a .lab beside a TextGrid is a transcript.
 _OUR_SUFFIXES = (".textgrid", ".json", ".ctm")
 _HTK_SUFFIXES = (".mlf", ".rec", ".lab")
+_UNREAD_SUFFIXES = (".csv", ".tsv", ".srt", ".vtt", ".html")
+_TIMED_FILE = "a .TextGrid, .json, .ctm, .mlf, .rec or .lab file"
 _JOB_FILE = re.compile(r"(ali|trans)\.\d+(\.gz)?")
 
 
@@ -76,6 +78,8 @@ def read_side(path: PathLike, encoding: str = "utf-8") -> Side:
     if not side.path.is_dir():
         if side.path.suffix.lower() in _OUR_SUFFIXES + _HTK_SUFFIXES:
             side.add(_timed(side.path, encoding).items(), side.path)
+        elif side.path.suffix.lower() in _UNREAD_SUFFIXES:
+            raise InputError(path, f"cannot be compared; give {_TIMED_FILE}, or Kaldi alignments")
         else:
             _read_kaldi(side, [side.path], side.path.parent)
     elif archives := _job_files(side.path, "ali"):
@@ -150,8 +154,7 @@ def _read_kaldi(side: Side, archives: list[Path], folder: Path) -> None:
         except InputError as error:
             if side.entries or not side.path.is_file():
                 raise
-            others = "a .TextGrid, .json, .ctm, .mlf, .rec or .lab file"
-            cause = f"is not named as {others}, and as Kaldi alignments it {error.cause}"
+            cause = f"is not named as {_TIMED_FILE}, and as Kaldi alignments it {error.cause}"
             raise InputError(archive, cause) from None
     model, phones = folder / "final.mdl", folder / "phones.txt"
     if not (model.exists() and _JOB_FILE.fullmatch(archives[0].name)):
