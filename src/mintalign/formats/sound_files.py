@@ -63,7 +63,8 @@ class SoundFile:
                     raise InputError(self.name, "is a pipe; save the audio to a file first")
                 stream: Any = _Overstated(raw) if self.is_bare_mp3 else raw
                 # Given no name, libsndfile goes by the contents alone.
-                is_file = isinstance(stream, io.FileIO)
+                # On Windows it has a C library of its own, which does not know our descriptors.
+                is_file = isinstance(stream, io.FileIO) and os.name == "posix"
                 try:
                     with _Stream(os.dup(raw.fileno()) if is_file else stream) as file:
                         yield raw, file
