@@ -6,7 +6,7 @@ from support import shared
 
 from mintalign.errors import MintalignError
 from mintalign.lexicon.tokens import Tokeniser
-from mintalign.lexicon.unknown import unknown_entries
+from mintalign.lexicon.unknown import unknown_pronunciations
 from mintalign.loading.lexicon import load_lexicon
 
 
@@ -213,7 +213,7 @@ def test_the_list_of_unknown_words_can_be_passed_back(tokeniser, bundled, write)
     text = "The “Zibblewort’s” half-snarfed Привет [noise] 12"
     first = tokeniser.tokens(text)
     assert [t.kind for t in first] == ["word", "guessed", "guessed", "unknown", "noise", "word"]
-    entries = unknown_entries([token.text for token in first], tokeniser)
+    entries = "".join(f"{word}\t{' '.join(ps)}\n" for word, ps in unknown_pronunciations(first))
     assert {line.split("\t")[0] for line in entries.splitlines()} == {
         "zibblewort's",
         "snarfed",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from mintalign.lexicon.phones import bare_phone
-from mintalign.lexicon.tokens import Token, Tokeniser
+from mintalign.lexicon.tokens import Token
 
 
 def unknown_pronunciations(tokens: Iterable[Token]) -> list[tuple[str, tuple[str, ...]]]:
@@ -18,10 +18,3 @@ def unknown_pronunciations(tokens: Iterable[Token]) -> list[tuple[str, tuple[str
         for pronunciation in spoken.pronunciations
     )
     return list(dict.fromkeys(entries))
-
-
-def unknown_entries(words: Iterable[str], tokeniser: Tokeniser) -> str:
-    """Dictionary lines for whatever `words` hold that the dictionary lacks, sorted by word."""
-    tokens = (token for word in words for token in tokeniser.tokens(word))
-    entries = sorted(unknown_pronunciations(tokens), key=lambda entry: entry[0])
-    return "".join(f"{word}\t{' '.join(phones)}\n" for word, phones in entries)
