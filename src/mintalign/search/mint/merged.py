@@ -13,7 +13,7 @@ from mintalign.native import simd
 from mintalign.native.kernel import Callback, inline_step, kernel
 from mintalign.native.simd import LANES
 from mintalign.native.transpose import SCRATCH_ITEMS
-from mintalign.scoring import BATCH, TILE, Request, Scores, ask, dense_request, frames_as_rows
+from mintalign.scoring import TILE, Request, Scores, ask, dense_request, frames_as_rows
 from mintalign.search.mint import hashing
 from mintalign.search.mint.cache import ScoreCache
 from mintalign.search.mint.compact import CompactGraph, Links, leaving
@@ -119,15 +119,10 @@ def _fill(
 ) -> None:
     frames = len(base) - 1
     _relax(merged.jumps, rows[frames], rows[frames])
-    tiles = (frames + TILE - 1) // TILE
-    for tile in range(tiles - 1, -1, -1):
-        if tile == tiles - 1 or tile % BATCH == BATCH - 1:
-            first = tile - tile % BATCH
-            done, left = around[0] + (tile + 1) * TILE, around[1] + frames - first * TILE
-            pdfs = _list_possible(merged.reach, cache.pdfs, done, left, request)
-            ask(request, optimistic, first, tile % BATCH + 1, pdfs)
-        _prefer_exact(cache, tile, request.out[tile % BATCH])
-        frames_as_rows(request.out, tile % BATCH, costs, 0, scratch)
+    for tile in range((frames + TILE - 1) // TILE - 1, -1, -1):
+        done, left = around[0] + (tile + 1) * TILE, around[1] + frames - tile * TILE
+        ask(request, optimistic, tile, 1, _list_unknown(merged, cache, tile, done, left, request))
+        frames_as_rows(request.out, 0, costs, 0, scratch)
         for frame in range(min(frames, (tile + 1) * TILE) - 1, tile * TILE - 1, -1):
             for column in range(0, rows.shape[1], LANES):
                 simd.prefetch(rows, (frame - 2) * rows.shape[1] + column)
@@ -136,27 +131,25 @@ def _fill(
 
 
 @inline_step
-def _list_possible(reach: Ints, pdfs: Ints, done: int, left: int, request: Request) -> int:
-    """Ask only for pdfs that can be reached in `done` frames and end in `left`. Forbid the rest."""
+def _list_unknown(
+    merged: MergedGraph, cache: ScoreCache, tile: int, done: int, left: int, request: Request
+) -> int:
+    """Ask for the pdfs whose costs in this tile matter and are not known. Fill in the others.
+
+    A pdf matters if it can be reached in `done` frames and can end in `left`. A first pass leaves
+    exact scores near the best path, which is where slack would add up.
+    """
     count = 0
-    for column in range(len(pdfs)):
-        if reach[column, 0] <= done and reach[column, 1] <= left:
-            request.pdfs[count], request.rows[count] = pdfs[column], column
-            count += 1
-        else:
-            for tile in range(BATCH):
-                at = (tile * request.out.shape[1] + column) * TILE
-                simd.store(request.out, at, simd.splat_wide(np.float32(HUGE)))
-    return count
-
-
-@inline_step
-def _prefer_exact(cache: ScoreCache, tile: int, costs: Floats) -> None:
-    """A first pass leaves exact scores near the best path, where slack would add up."""
     for column in range(len(cache.pdfs)):
         slot = cache.slots[tile, column]
-        if slot != 0:
-            simd.store(costs, column * TILE, simd.load_wide(cache.values, slot * TILE))
+        if merged.reach[column, 0] > done or merged.reach[column, 1] > left:
+            simd.store(request.out, column * TILE, simd.splat_wide(np.float32(HUGE)))
+        elif slot != 0:
+            simd.store(request.out, column * TILE, simd.load_wide(cache.values, slot * TILE))
+        else:
+            request.pdfs[count], request.rows[count] = cache.pdfs[column], column
+            count += 1
+    return count
 
 
 @inline_step
