@@ -79,11 +79,12 @@ def plot(scores: np.ndarray, detected: np.ndarray, false_alarms: np.ndarray, pat
         if count := int((scores >= threshold).sum()):
             point = false_alarms[count - 1], 100 * detected[count - 1]
             axes.plot(*point, "ko")
-            axes.annotate(f"threshold {threshold}", point, (6, -12), textcoords="offset points")
+            axes.annotate(str(threshold), point, (4, -14), textcoords="offset points")
     axes.set_xscale("symlog", linthresh=0.1)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set(xlabel="False alarms for each keyword in an hour", ylabel="Occurrences found (%)")
     axes.set(xlim=(0, None), ylim=(0, 101))
+    axes.set_title("Detections against false alarms, with thresholds marked")
     axes.grid(alpha=0.3)
     figure.savefig(path, dpi=120)
 

@@ -177,7 +177,8 @@ def test_other_models_find_what_was_said(name):
     spotter = Spotter(["young man", "consider", "himself"], model, dictionary, threshold=0.2)
     hits = spotter.spot(np.tile(SAMPLES, 3), sample_rate=RATE)
     assert [hit.keyword for hit in hits] == ["young man"] * 3
-    assert (hits[0].start, hits[0].end) == pytest.approx((2.12, 2.78), abs=0.1)
+    for hit in (hits[0], streamed(spotter, SAMPLES, 4000)[0][0]):
+        assert (hit.start, hit.end) == pytest.approx((2.12, 2.78), abs=0.1)
 
 
 def test_soundalikes_are_the_nearest_other_words():

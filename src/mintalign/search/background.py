@@ -43,19 +43,22 @@ class Walk(NamedTuple):
     """Attributes:
     cost: [width] of the best path into each pdf, over that of the best path of all.
     arrivals: [any, width] the same before each of the latest frames was emitted.
+    beam: the cost from which a pdf's arcs are not followed. JUMP_COST loses nothing.
     """
 
     cost: Floats
     arrivals: Floats
     active: np.ndarray
     marks: Ints
+    beam: float
 
     @classmethod
-    def start(cls, bigram: Bigram, kept_frames: int = 1) -> "Walk":
+    def start(cls, bigram: Bigram, kept_frames: int = 1, beam: float = JUMP_COST) -> "Walk":
         width = len(bigram.word_edge)
         costs = simd.aligned_empty((kept_frames + 1, width), np.float32)
         costs[0] = 0
-        return cls(costs[0], costs[1:], np.empty(width, np.uint32), np.empty(LANES, np.int32))
+        active, marks = np.empty(width, np.uint32), np.empty(LANES, np.int32)
+        return cls(costs[0], costs[1:], active, marks, beam)
 
 
 @kernel
@@ -115,7 +118,7 @@ def _select(state: Walk) -> int:
     for first in range(0, len(state.cost), _BITS * LANES):
         marks = zero
         for pdf in range(min(first + _BITS * LANES, len(state.cost)) - LANES, first - 1, -LANES):
-            marks += marks + simd.where_less(simd.load(state.cost, pdf), JUMP_COST, zero + 1, zero)
+            marks += marks + simd.where_less(simd.load(state.cost, pdf), state.beam, zero + 1, zero)
         simd.store(state.marks, 0, simd.convert(marks))
         for lane in range(LANES):
             bits = state.marks[lane]

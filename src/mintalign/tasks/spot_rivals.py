@@ -21,7 +21,7 @@ from mintalign.lexicon.tokens import Token
 from mintalign.search.idp import Matcher, renumbered
 from mintalign.search.idp_patterns import Patterns
 
-_MOST_RIVALS = 24
+_MOST_RIVALS = 12
 
 
 class _Field(NamedTuple):

@@ -24,7 +24,7 @@ _FULL_SCALE = 32768
 
 
 class Stream:
-    """Feed it audio, and get each hit a second or two after it is said.
+    """Feed it audio, and get each hit two or three seconds after it is said.
 
     It adapts to the latest 45 seconds. The hits do not depend on the size of the chunks.
     """
