@@ -59,29 +59,43 @@ class Leniency:
         self._any_frames = PhoneHmm("", (pdf,), (*once, Transition(0, 0, prices.frame)))
 
     def network(
-        self, tokens: Mapping[int, Token], loose: Container[int], pauses: Pauses
+        self,
+        tokens: Mapping[int, Token],
+        loose: Container[int],
+        passable: Container[int],
+        pauses: Pauses,
     ) -> Network:
-        """The tokens in order. Those in `loose` may be skipped, and may have gaps beside them."""
+        """The tokens in order.
+
+        Args:
+            loose: the tokens that may be skipped a few at a time, and may have gaps beside them.
+            passable: those of `loose` that a long skip may pass over.
+        """
         network, last = Network(), max(tokens, default=None)
         junction = open_text(network, pauses)
-        gaps: list[int] = [] if tokens else [self._add_gap(network, junction)]
+        gap = None if tokens else self._add_gap(network, junction)
         skips: list[int] = []
+        passages: list[list[int]] = [[]]  # the gaps along each run of passable tokens
         for index, token in tokens.items():
-            if index in loose and not gaps:
-                gaps.append(self._add_gap(network, junction))
+            if index in loose and gap is None:
+                gap = self._add_gap(network, junction)
             endings = add_token(network, junction, token, index, pauses)
             if token.kind in ("noise", "unknown") and max(map(len, token.readings)) == 1:
                 endings.append((self._add_any_sound(network, junction, token, index), 0.0, 0.0))
             after = add_pause(network, endings, pauses.end if index == last else pauses.between)
-            if index in loose:
+            if gap is not None and index in loose:
                 skips.append(self._add_skip(network, junction, skips))
                 _count_as_pause(network, after, skips[-1])
-                gaps.append(self._add_gap(network, after))
-            elif gaps:
-                self._add_long_skips(network, gaps)
-                gaps, skips = [], []
+                before, gap = gap, self._add_gap(network, after)
+                if index in passable:
+                    if passages[-1][-1:] != [before]:
+                        passages.append([before])
+                    passages[-1].append(gap)
+            else:
+                gap, skips = None, []
             junction = after
-        self._add_long_skips(network, gaps)
+        for gaps in passages:
+            self._add_long_skips(network, gaps)
         close_text(network, junction, pauses)
         return network
 

@@ -49,9 +49,9 @@ def margins_of(said: Sequence[Said], frame_margins: Doubles) -> Margins:
 def typical_margin(said: Sequence[Said], margins: Margins) -> float:
     """What the better words of a recording reach, whatever is wrong with the others."""
     judged = sorted(
-        -math.inf if margin is None else margin
+        margin
         for word, margin in zip(said, margins.words, strict=True)
-        if word.kind in JUDGED or word.kind == "not_found"
+        if word.kind in JUDGED and margin is not None
     )
     return judged[len(judged) * 3 // 4] if judged else math.inf
 

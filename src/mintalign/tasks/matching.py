@@ -23,7 +23,7 @@ from mintalign.graph.builder import Expansion, GraphBuilder
 from mintalign.graph.hmm import NON_EMITTING
 from mintalign.graph.lenient import Leniency, Prices
 from mintalign.graph.neighbours import EDGE
-from mintalign.graph.trace import Trace, WordSpan, trace
+from mintalign.graph.trace import Trace, trace
 from mintalign.graph.transcript import transcript_network
 from mintalign.lexicon.pronunciation import Pauses
 from mintalign.lexicon.tokens import Token
@@ -61,13 +61,13 @@ _MOST_TOKENS_KEPT = 3000
 _FEW_FRAMES = 150
 
 # In nats. `frame` is about what a real state pays to stay or move on.
-_PRICES = Prices(gap=160.0, frame=0.7, token=20.0, passage=180.0, jump=3.0)
+_PRICES = Prices(gap=160.0, frame=0.7, token=20.0, passage=140.0, jump=3.0)
 # Where even the better words are less than `_SAFE_MARGIN` above par, as in noise, a gap's frames
 # pay the difference as a handicap, and skipped tokens pay it for about as long as they would last.
 _SAFE_MARGIN, _MOST_HANDICAP, _FRAMES_A_TOKEN = 4.5, 3.0, 20
 # A survey's long skips lie just inside its beam, where only words that fit at once survive.
-_SURVEY_PRICES = _PRICES._replace(gap=140.0, passage=170.0, jump=0.7)
-_SURVEY_BEAM, _SURVEY_HANDICAP = 260.0, 1.0
+_SURVEY_PRICES = _PRICES._replace(gap=140.0, passage=130.0, jump=0.7)
+_SURVEY_BEAM, _SURVEY_HANDICAP = 260.0, 0.5
 _SURVEY_SHARE = 0.3  # of the time
 
 
@@ -101,6 +101,7 @@ class _Plan(NamedTuple):
 
     kept: Sequence[int]
     loose: Container[int]
+    passable: Container[int]
     handicap: float
 
 
@@ -152,7 +153,7 @@ class Matcher:
         every, handicap = range(len(job.tokens)), _handicap(match.said, match.margins)
         if _losses(margins + handicap).max(initial=0) < _PRICES.gap:
             return match
-        return self._with_gaps(job.share(1, 1), anything, _Plan(every, every, handicap))
+        return self._with_gaps(job.share(1, 1), anything, _Plan(every, every, every, handicap))
 
     def _surveyed(self, job: Job, anything: _Anything) -> Match:
         plan = self._survey(job.share(0, _SURVEY_SHARE), anything)[0]
@@ -178,21 +179,23 @@ class Matcher:
         count = likely_tokens(end.frame - done.frame, end.token - done.token)
         while True:
             ahead = job.between(done, Cut(frame, done.token + min(count, MOST_TOKENS)))
-            plan, anchors = self._survey(ahead, self._anything(ahead.scores))
-            if cut := sure_cut(anchors):
+            plan, cut = self._survey(ahead, self._anything(ahead.scores))
+            if cut:
                 plan = plan._replace(kept=[index for index in plan.kept if index < cut.token])
                 return plan, Cut(done.frame + cut.frame, done.token + cut.token)
             if count >= min(MOST_TOKENS, end.token - done.token):
                 return plan._replace(kept=[]), Cut(frame - _LONGEST_FORCED, done.token)
             count *= 4
 
-    def _survey(self, job: Job, anything: _Anything) -> tuple[_Plan, list[WordSpan]]:
+    def _survey(self, job: Job, anything: _Anything) -> tuple[_Plan, Cut | None]:
         path = self._rough_path(job, anything)
         margins = _frame_margins(path, anything)
         is_doubtful = _losses(margins) > _SURVEY_PRICES.gap
-        anchors, kept, loose = survey(path.words, is_doubtful, len(job.tokens))
+        anchors, kept, loose, passable = survey(path.words, is_doubtful, len(job.tokens))
         said = said_tokens(anchors, job.tokens)
-        return _Plan(kept, loose, _handicap(said, margins_of(said, margins))), anchors
+        # With dearer gaps, the first pass of a search in pieces would force text on stray speech.
+        handicap = min(_handicap(said, margins_of(said, margins)), _SURVEY_HANDICAP)
+        return _Plan(kept, loose, passable, handicap), sure_cut(anchors, margins)
 
     def _rough_path(self, job: Job, anything: _Anything) -> Trace:
         leniency = self._leniency(job, anything, _SURVEY_PRICES, _SURVEY_HANDICAP)
@@ -209,7 +212,9 @@ class Matcher:
     def _with_gaps(self, job: Job, anything: _Anything, plan: _Plan) -> Match:
         leniency = self._leniency(job, anything, _PRICES, plan.handicap)
         tokens = {index: job.tokens[index] for index in plan.kept}
-        expansion = self._builder.build(leniency.network(tokens, plan.loose, self._pauses))
+        expansion = self._builder.build(
+            leniency.network(tokens, plan.loose, plan.passable, self._pauses)
+        )
         return self._search(job, expansion, JoinedScores(job.scores, anything.scores), anything)[0]
 
     def _forced_graph(self, tokens: list[Token]) -> Expansion:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mintalign.arrays import Ints
+from mintalign.arrays import Doubles, Ints
 from mintalign.graph.trace import PhoneSpan, WordSpan
 from mintalign.results import Guarantee
 from mintalign.tasks.confidence import Margins
@@ -44,14 +44,17 @@ def likely_tokens(frames_left: int, tokens_left: int) -> int:
     return _FEWEST_TOKENS + int(_SPARE_TOKENS * tokens_left * SECTION_FRAMES / frames_left)
 
 
-def sure_cut(anchors: Sequence[WordSpan]) -> Cut | None:
-    """The middle of a long pause, late in a survey, with unbroken text on both sides."""
+def sure_cut(anchors: Sequence[WordSpan], frame_margins: Doubles) -> Cut | None:
+    """The middle of a long pause, late in a survey, amid unbroken text that fits the sound."""
     labels, starts, ends = np.array([span[:3] for span in anchors], int).reshape(-1, 3).T
     steps = np.diff(labels)
     breaks_before = np.cumsum(steps > 1)
+    total = np.append(0, frame_margins.cumsum())
+    evidence_before = np.cumsum(total[ends] - total[starts])[:-1]
     for run in _SURE_RUNS:
         is_unbroken = breaks_before[2 * run :] == breaks_before[: -2 * run]
-        places = run + np.flatnonzero(is_unbroken)
+        fits = evidence_before[2 * run :] > evidence_before[: -2 * run]
+        places = run + np.flatnonzero(is_unbroken & fits)
         places = places[steps[places] == 1][-_CUTS_COMPARED:]
         if len(places):
             last = places[np.argmax(starts[places + 1] - ends[places])]

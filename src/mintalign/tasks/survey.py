@@ -15,6 +15,8 @@ from mintalign.graph.transcript import PAUSE
 
 # A rough pass may be out by this many tokens on each side of any trouble.
 _REACH = 8
+# After a skip, it may pass over this many tokens that were said before it picks up the thread.
+_SLOWEST_RETURN = 24
 
 
 class Survey(NamedTuple):
@@ -22,11 +24,13 @@ class Survey(NamedTuple):
     anchors: the spans of the longest run of tokens that were heard in their order.
     kept: the tokens at or near an anchor. The others were not said.
     loose: the tokens at or near any trouble.
+    passable: the tokens at or near one that is no anchor.
     """
 
     anchors: list[WordSpan]
     kept: list[int]
     loose: set[int]
+    passable: set[int]
 
 
 def survey(spans: Sequence[WordSpan], is_doubtful: Bools, token_count: int) -> Survey:
@@ -48,8 +52,9 @@ def survey(spans: Sequence[WordSpan], is_doubtful: Bools, token_count: int) -> S
     is_trouble[-1:] = True  # what followed the last word heard is not known
     return Survey(
         [span for visit in in_order.tolist() for span in visits[visit][1]],
-        np.flatnonzero(_near(is_anchor, _REACH)).tolist(),
+        np.flatnonzero(_near(is_anchor, _SLOWEST_RETURN)).tolist(),
         set(np.flatnonzero(_near(is_trouble, _REACH)).tolist()),
+        set(np.flatnonzero(_near(~is_anchor, _REACH)).tolist()),
     )
 
 
