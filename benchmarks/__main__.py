@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from benchmarks.harness import Inputs, Row, Unavailable, Usage
+from mintalign.tasks.warm_up import compile_search
 
 _FOLDER = Path(__file__).parent
 _HEADER = ("Work", "Peer", "Ours", "Peer's", "Speed", "Target", "Memory, ours/peer's", "Answers")
@@ -21,6 +22,7 @@ _PATH = click.Path(exists=True, resolve_path=True, path_type=Path)
 @click.option("--quick", is_flag=True, help="Cut the slow rows short.")
 def main(topics: tuple[str, ...], shared: Path, corpus: Path | None, quick: bool) -> None:
     """Time TOPICS (modules of this folder; all by default) beside their peers."""
+    compile_search()
     print(_line(_HEADER), _line(("---",) * len(_HEADER)), sep="\n")
     names = [module.name for module in pkgutil.iter_modules([str(_FOLDER)])]
     for name in topics or [name for name in names if name != "__main__"]:

@@ -14,6 +14,7 @@ from benchmarks.kaldi_alignments import (
     agreement,
     clips_in,
     pipeline,
+    same_wavs,
     write_data,
 )
 from mintalign.graph.builder import GraphBuilder
@@ -35,20 +36,22 @@ def rows(inputs: Inputs) -> Iterator[Row]:
 
 
 def pipeline_rows(inputs: Inputs, corpus: Path, name: str, targets: tuple) -> Iterator[Row]:
-    """Kaldi reads WAV and writes frame labels; we decode FLAC and write TextGrids as well."""
+    """Kaldi reads WAV and writes frame labels. We write TextGrids, from the same WAV or FLAC."""
     recipe, data, clips = inputs.librispeech, inputs.scratch / name, clips_in(corpus)
     data.mkdir()
     write_data(clips, recipe / "data/lang", data)
     peer = run(pipeline(recipe, "tri2b", beam=10, retry_beam=40), cwd=data)
     kept = len((data / "ali").read_text().splitlines())
-    settings = {
-        "`--plain`": ("--plain", "--model", recipe / "exp/tri2b", "--dict", recipe / "data/lang"),
-        "every default on": (),
-    }
-    for (setting, options), target in zip(settings.items(), targets, strict=True):
+    plain = "--plain", "--model", recipe / "exp/tri2b", "--dict", recipe / "data/lang"
+    wavs = same_wavs(clips, data)
+    for setting, options, audio, target in [
+        ("`--plain`", plain, wavs, targets[0]),
+        ("every default on", (), wavs, targets[1]),
+        ("`--plain`, we alone decoding FLAC", plain, corpus, None),
+    ]:
         command = *MINTALIGN, "align", *options, "--jobs", "1", "-o"
         run([*command, data / f"warm {setting}", clips[0].audio.parent])
-        usage = run([*command, data / setting, corpus], statuses=(0, 3))
+        usage = run([*command, data / setting, audio], statuses=(0, 3))
         done = len(list((data / setting).rglob("*.TextGrid")))
         yield Row(
             f"`align`, {name}, audio to TextGrids, tri2b, {setting}",

@@ -61,6 +61,16 @@ def write_data(clips: Sequence[Clip], lang: Path, folder: Path) -> None:
         (folder / file).write_text("".join(f"{key} {value}\n" for key, value in table.items()))
 
 
+def same_wavs(clips: Sequence[Clip], folder: Path) -> Path:
+    """The WAV files of `write_data` as a corpus of ours, so that both sides read the same audio."""
+    for name, speaker, _, text in clips:
+        path = folder / "corpus" / speaker / f"{name}.wav"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.hardlink_to(folder / path.name)
+        path.with_suffix(".txt").write_text(text)
+    return folder / "corpus"
+
+
 def pipeline(recipe: Path, model: str, beam: int, retry_beam: int = 0, options: str = "") -> str:
     """Shell commands that make `ali` and `scores` in a folder from `write_data`."""
     root, exp = shlex.quote(str(recipe)), shlex.quote(str(recipe / "exp" / model))

@@ -10,7 +10,7 @@ import kaldiio
 import numpy as np
 
 from benchmarks.harness import MINTALIGN, Inputs, Row, Usage, needed, run
-from benchmarks.kaldi_alignments import clips_in, write_data
+from benchmarks.kaldi_alignments import clips_in, same_wavs, write_data
 from mintalign.formats.outputs import read_alignments
 from mintalign.tasks.align import Aligner
 from mintalign.tasks.corpus.find import find_corpus
@@ -70,8 +70,9 @@ class English:
         corpus = self.inputs.sample if self.inputs.quick else self.inputs.corpus
         data, peer = self._kaldi(corpus, "beam", 10)
         kept = f"Kaldi aligned {len(_table(data / 'ali'))} of {len(clips_in(corpus))}"
+        wavs = same_wavs(clips_in(corpus), data)
         for name, extra in (("`--plain`", ["--plain"]), ("every default on", [])):
-            usage = _align(corpus, self.scratch / "timed", *self.options, *extra)
+            usage = _align(wavs, self.scratch / "timed", *self.options, *extra)
             work = f"`align`, MFA English, both passes, {name}"
             yield Row(work, "Kaldi's two passes at beam 10", usage, peer, 1.5, kept)
 
