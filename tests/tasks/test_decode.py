@@ -285,6 +285,9 @@ def test_a_damaged_graph_folder_names_the_file_and_the_cause(tmp_path):
     (graph / "HCLG.fst").write_bytes((exp / "graph/HCLG.fst").read_bytes()[:5000])
     with pytest.raises(InputError, match=r"HCLG.fst: .*(truncated|cut short|ends)"):
         Decoder(model, graph)
+    (graph / "HCLG.fst").write_bytes(b"")
+    with pytest.raises(InputError, match=r"HCLG.fst: is an empty graph"):
+        Decoder(model, graph)
 
 
 def test_a_dictionary_that_the_graph_was_not_made_with_is_refused(tmp_path):

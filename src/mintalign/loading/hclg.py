@@ -47,6 +47,8 @@ def load_hclg(path: Path, words: PathLike | None = None) -> Hclg:
     table = words or (beside if beside.exists() else None)
     symbols: Mapping[str, int] | None = read_symbols(table) if table else None
     fst = read_fst(path, output_symbols=symbols)
+    if not len(fst.output):
+        raise InputError(path, "is an empty graph")
     if not table and (symbols := fst.output_symbols) is None:
         return Hclg(path, fst, None)
     spellings = {number: word for word, number in (symbols or {}).items()}
