@@ -189,6 +189,13 @@ def test_hcopy_gives_the_same_features_from_each_kind_of_audio(samples):
     assert Path("1").read_bytes() == Path("2").read_bytes() == Path("3").read_bytes()
 
 
+@pytest.mark.parametrize(("period", "is_warned"), [(625, False), (1250, True)])
+def test_hcopy_warns_of_a_rate_that_contradicts_the_header(samples, caplog, period, is_warned):
+    Path("config").write_text(f"SOURCEFORMAT = WAV\nSOURCERATE = {period}")
+    assert hcopy(["-C", "config", "a.wav", "a.htk"]) == 0
+    assert ("is at 16000 Hz, but SOURCERATE has it read at 8000" in caplog.text) == is_warned
+
+
 def test_hcopy_never_overwrites_a_recording(samples):
     Path("config").write_text("SOURCEFORMAT = WAV\nTARGETKIND = MFCC\nTARGETRATE = 100000")
     assert hcopy(["-C", "config", "a.wav", "a.wav"]) == 1

@@ -1,5 +1,7 @@
 """The frames that HTK's tools get from a file name, be it of audio or of features."""
 
+import logging
+import math
 import re
 from dataclasses import replace
 from functools import cache
@@ -22,6 +24,8 @@ _ANON = Kind("ANON")
 _FORMATS = "HTK", "WAV", "WAVE", "NIST", "TIMIT", "AIFF", "SUNAU8", "NOHEAD"
 _CHANNELS = {"LEFT": 0, "RIGHT": 1}
 _EXTENDED_NAME = re.compile(r"(?:([^=]+)=)?(.+?)(?:\[(\d{1,18}),(\d{1,18})\])?", re.ASCII)
+
+log = logging.getLogger(__name__)
 
 
 def split_extended(name: str) -> tuple[str, str, slice]:
@@ -74,6 +78,9 @@ class FeatureReader:
         count = len(range(audio.sample_count)[span])
         audio = replace(audio, first_sample=span.start, sample_count=count)
         period = period or UNITS_A_SECOND / audio.sample_rate
+        if not math.isclose(rate := UNITS_A_SECOND / period, audio.sample_rate, rel_tol=0.01):
+            note = "%s: is at %d Hz, but SOURCERATE has it read at %.0f Hz; resample it first"
+            log.warning(note, audio.name, audio.sample_rate, rate)
         if self._target in (_ANON, _WAVEFORM):
             return Parameters(np.concatenate(list(audio.blocks()))[:, None], int(period), _WAVEFORM)
         front_end = self._front_end(period)
