@@ -2,6 +2,7 @@
 
 import io
 import logging
+import signal
 import subprocess
 import sys
 import time
@@ -48,9 +49,14 @@ def call(*arguments, status=0):
 
 
 def started(*arguments, **how):
-    return subprocess.Popen(
-        [*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, text=True, **how
-    )
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen(
+            [*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, text=True, **how
+        )
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def record(path, number=0, text=TEXT):
