@@ -123,6 +123,13 @@ def test_a_phrase_from_further_on_does_not_lead_the_search_astray(aligner, clips
     assert tokens_of(result)[0].start > 8
 
 
+def test_nearly_all_words_are_kept_in_noise(aligner, clips):
+    samples, words = speech(clips, 4970, 60)
+    noise = np.random.default_rng(0).normal(size=len(samples)) * samples.std() * 10 ** (-10 / 20)
+    result = align(aligner, (samples + noise) / 32768, words)
+    assert kinds(result).count("not_found") <= 0.05 * len(words)
+
+
 def test_noise_becomes_a_gap_and_silence_does_not(aligner, clips):
     samples, words = speech(clips, 1089, 15)
     noise, end = np.random.default_rng(0).normal(size=3 * RATE), len(samples) / RATE

@@ -17,8 +17,9 @@ MOST_TOKENS = 16_000
 
 _FEWEST_TOKENS, _SPARE_TOKENS = 300, 1.15
 # A cut has this many words on each side that follow the text, or failing that the smaller number.
-_SURE_RUNS = 12, 3
+_SURE_RUNS = 12, 6
 _CUTS_COMPARED = 100
+_OPENING_FRAMES = 1000
 
 
 class Match(NamedTuple):
@@ -59,6 +60,12 @@ def sure_cut(anchors: Sequence[WordSpan], frame_margins: Doubles) -> Cut | None:
         if len(places):
             last = places[np.argmax(starts[places + 1] - ends[places])]
             return Cut(int(ends[last] + starts[last + 1]) // 2, int(labels[last + 1]))
+    # The words that follow the last cut may be too few to be sure of on their own.
+    is_opening = (np.append(0, breaks_before) == 0) & (starts < _OPENING_FRAMES)
+    if len(labels) and labels[0] == 0 and (count := int(is_opening.sum())):
+        is_whole_token = count == len(labels) or labels[count] > labels[count - 1]
+        if is_whole_token and total[ends[count - 1]] > total[starts[0]]:
+            return Cut(int(ends[count - 1]), int(labels[count - 1]) + 1)
     return None
 
 

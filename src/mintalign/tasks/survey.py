@@ -16,13 +16,14 @@ from mintalign.graph.transcript import PAUSE
 # A rough pass may be out by this many tokens on each side of any trouble.
 _REACH = 8
 # After a skip, it may pass over this many tokens that were said before it picks up the thread.
-_SLOWEST_RETURN = 24
+_SLOWEST_RETURN = 60
+_FEWEST_FRAMES_A_TOKEN = 15
 
 
 class Survey(NamedTuple):
     """Attributes:
     anchors: the spans of the longest run of tokens that were heard in their order.
-    kept: the tokens at or near an anchor. The others were not said.
+    kept: the tokens near an anchor, or with time enough between two. The others were not said.
     loose: the tokens at or near any trouble.
     passable: the tokens at or near one that is no anchor.
     """
@@ -50,9 +51,14 @@ def survey(spans: Sequence[WordSpan], is_doubtful: Bools, token_count: int) -> S
     is_trouble = ~is_anchor | (np.bincount(labels[heard], minlength=token_count) > 1)
     is_trouble[labels[_near(is_bad, 1) & (labels != GAP)]] = True
     is_trouble[-1:] = True  # what followed the last word heard is not known
+
+    anchor_labels = np.array([-1, *labels[in_order], token_count])
+    frames_between = np.diff([0, *starts[in_order], len(is_doubtful)])
+    has_room = frames_between >= _FEWEST_FRAMES_A_TOKEN * np.diff(anchor_labels)
+    is_kept = has_room.repeat(np.diff(anchor_labels))[:-1] | _near(is_anchor, _SLOWEST_RETURN)
     return Survey(
         [span for visit in in_order.tolist() for span in visits[visit][1]],
-        np.flatnonzero(_near(is_anchor, _SLOWEST_RETURN)).tolist(),
+        np.flatnonzero(is_kept).tolist(),
         set(np.flatnonzero(_near(is_trouble, _REACH)).tolist()),
         set(np.flatnonzero(_near(~is_anchor, _REACH)).tolist()),
     )
