@@ -25,7 +25,7 @@ from mintalign.tasks.corpus.find import find_corpus
 from mintalign.tasks.corpus.pool import Workers
 from mintalign.tasks.corpus.run import run_corpus
 from mintalign.tasks.spot import Spotter
-from mintalign.tasks.spot_score import Evidence
+from mintalign.tasks.spot.score import Evidence
 
 WORDS, PHRASES = 900, 100
 

@@ -8,8 +8,8 @@ import pytest
 from mintalign.errors import MintalignError, NoPathError
 from mintalign.graph.hmm import NON_EMITTING, Graph
 from mintalign.scoring import TableScores
-from mintalign.search.idp import MatchFinder, all_matches, best_match
-from mintalign.search.idp_patterns import Patterns
+from mintalign.search.idp.matches import MatchFinder, all_matches, best_match
+from mintalign.search.idp.patterns import Patterns
 
 PDFS = 5
 

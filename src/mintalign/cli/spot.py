@@ -129,6 +129,8 @@ def command(
         *(f"{count:,}" for count in (counts["hits"], len(spotter.keywords), counts["searched"])),
         f", and {counts['failed']:,} failed" if counts["failed"] else "",
     )
+    if counts["searched"] and not counts["hits"] and threshold > 0:
+        log.info("--threshold 0 lists the doubtful candidates too.")
     return FAILED if counts["failed"] else 0
 
 

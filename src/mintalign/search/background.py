@@ -79,9 +79,9 @@ def walk(
         if frames[2] > 0:
             _lower(row, best)
         count = _select(state)
-        edge = np.float32(JUMP_COST)
+        edge = JUMP_COST
         for pdf in state.active[:count]:
-            edge = min(edge, state.cost[pdf] + bigram.word_edge[pdf])
+            edge = min(edge, float(state.cost[pdf] + bigram.word_edge[pdf]))
         row[edge_column] = edge
 
 

@@ -10,10 +10,10 @@ from mintalign.errors import MintalignError
 from mintalign.formats.audio import array_audio
 from mintalign.results import Hit, Seconds
 from mintalign.tasks.adapt import adapted
-from mintalign.tasks.spot_search import Candidate, Search
+from mintalign.tasks.spot.search import Candidate, Search
 
 if TYPE_CHECKING:
-    from mintalign.tasks.spot import Spotter
+    from mintalign.tasks.spot.spotter import Spotter
 
 _STEP = 64  # frames that are analysed together
 _MARGIN = 8  # frames on each side of a step, which keep the ends of a slice out of it

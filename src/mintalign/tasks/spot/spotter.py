@@ -1,4 +1,4 @@
-"""Keyword spotting: where words and phrases are said, with no transcript."""
+"""A list of keywords, ready to be found in any recording."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,10 +19,10 @@ from mintalign.loading.lexicon import load_lexicon
 from mintalign.loading.model import Model, load_model
 from mintalign.results import Hit, Seconds
 from mintalign.tasks.adapt import adapted, gather
-from mintalign.tasks.spot_keywords import plan_search, pronounce
-from mintalign.tasks.spot_score import score_of
-from mintalign.tasks.spot_search import Candidate, Search, likeliest_pdfs
-from mintalign.tasks.spot_stream import Stream
+from mintalign.tasks.spot.keywords import plan_search, pronounce
+from mintalign.tasks.spot.score import score_of
+from mintalign.tasks.spot.search import Candidate, Search, likeliest_pdfs
+from mintalign.tasks.spot.stream import Stream
 from mintalign.tasks.utterance import Progress, Speech, Utterance, features_of, opened_audio
 
 # A recording this long says enough of its own voices, which may not be those of its neighbours.

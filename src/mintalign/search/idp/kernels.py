@@ -12,7 +12,7 @@ from mintalign.arrays import Doubles, Floats, Ints, Longs
 from mintalign.native import simd
 from mintalign.native.kernel import inline_step, kernel
 from mintalign.native.simd import LANES
-from mintalign.search.idp_patterns import OUTSIDE, Arcs, Lanes
+from mintalign.search.idp.patterns import OUTSIDE, Arcs, Lanes
 
 
 class Tokens(NamedTuple):

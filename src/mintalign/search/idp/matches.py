@@ -15,8 +15,8 @@ from mintalign.errors import MintalignError, NoPathError
 from mintalign.graph.hmm import NON_EMITTING, Graph
 from mintalign.native import simd
 from mintalign.scoring import Scores
-from mintalign.search.idp_kernels import Regions, Tokens, Trellis, cheapest_segment, sweep
-from mintalign.search.idp_patterns import Arcs, Patterns
+from mintalign.search.idp.kernels import Regions, Tokens, Trellis, cheapest_segment, sweep
+from mintalign.search.idp.patterns import Arcs, Patterns
 
 _ROUNDING = 1e-12
 _FRAMES_AT_ONCE = 128

@@ -13,10 +13,10 @@ from mintalign.arrays import Floats, Ints
 from mintalign.graph.keyword import KeywordGraph
 from mintalign.native import simd
 from mintalign.search.background import Bigram, Walk, trace_back, walk
-from mintalign.search.idp import Match, MatchFinder
-from mintalign.search.idp_patterns import Patterns
-from mintalign.tasks.spot_rivals import Rivals
-from mintalign.tasks.spot_score import Evidence, Traits, evidence_of, score_of
+from mintalign.search.idp.matches import Match, MatchFinder
+from mintalign.search.idp.patterns import Patterns
+from mintalign.tasks.spot.rivals import Rivals
+from mintalign.tasks.spot.score import Evidence, Traits, evidence_of, score_of
 
 _LOOK_AHEAD = 24  # frames, after which the background has forgotten where it started
 _ROUGH_BEAM = 5.0

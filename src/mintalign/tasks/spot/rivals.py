@@ -18,8 +18,8 @@ from mintalign.lexicon.phones import PhoneSet
 from mintalign.lexicon.pronunciation import Pronunciation
 from mintalign.lexicon.soundalikes import Soundalikes
 from mintalign.lexicon.tokens import Token
-from mintalign.search.idp import Matcher, renumbered
-from mintalign.search.idp_patterns import Patterns
+from mintalign.search.idp.matches import Matcher, renumbered
+from mintalign.search.idp.patterns import Patterns
 
 _MOST_RIVALS = 12
 

@@ -16,10 +16,10 @@ from mintalign.loading.background import load_background
 from mintalign.loading.model import Model
 from mintalign.results import Seconds
 from mintalign.search.background import Bigram
-from mintalign.search.idp_patterns import Patterns
-from mintalign.tasks.spot_rivals import Rivals
-from mintalign.tasks.spot_score import Traits
-from mintalign.tasks.spot_search import Plan
+from mintalign.search.idp.patterns import Patterns
+from mintalign.tasks.spot.rivals import Rivals
+from mintalign.tasks.spot.score import Traits
+from mintalign.tasks.spot.search import Plan
 
 MOST_PHONES = 100
 
