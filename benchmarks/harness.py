@@ -78,7 +78,7 @@ def run(
     env: dict[str, str] | None = None,
     statuses: Sequence[int] = (0,),
 ) -> Usage:
-    """Time a command, or a shell pipeline, with Kaldi's programs on the path and one BLAS thread."""
+    """Time a command, or a shell pipeline, with Kaldi on the path and one BLAS thread."""
     words = ["bash", "-o", "pipefail", "-c", command] if isinstance(command, str) else command
     path = os.pathsep.join(filter(None, [os.environ["PATH"], os.environ.get("KALDI_BIN")]))
     variables = {**os.environ, **_ONE_THREAD, "PATH": path, **(env or {})}
