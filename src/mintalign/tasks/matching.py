@@ -65,7 +65,6 @@ _PRICES = Prices(gap=160.0, frame=0.7, token=20.0, passage=140.0, jump=3.0)
 # Where even the better words are less than `_SAFE_MARGIN` above par, as in noise, a gap's frames
 # pay the difference as a handicap, and skipped tokens pay it for about as long as they would last.
 _SAFE_MARGIN, _MOST_HANDICAP, _FRAMES_A_TOKEN = 4.5, 3.0, 20
-_NOISY_HANDICAP = 2.0
 # A survey's long skips lie just inside its beam, where only words that fit at once survive.
 _SURVEY_PRICES = _PRICES._replace(gap=140.0, passage=130.0, jump=0.7)
 _SURVEY_BEAM, _SURVEY_HANDICAP = 260.0, 0.5
@@ -190,14 +189,13 @@ class Matcher:
 
     def _survey(self, job: Job, anything: _Anything) -> tuple[_Plan, Cut | None]:
         path = self._rough_path(job, anything)
-        margins = _frame_margins(path, anything)
+        unread = job.scores.frame_count - len(path.pdfs)
+        margins = np.pad(_frame_margins(path, anything), (0, unread))
         is_doubtful = _losses(margins) > _SURVEY_PRICES.gap
         anchors, kept, loose, passable = survey(path.words, is_doubtful, len(job.tokens))
         said = said_tokens(anchors, job.tokens)
-        handicap = _handicap(said, margins_of(said, margins))
-        if handicap < _NOISY_HANDICAP or 2 * len(anchors) < len(job.tokens):
-            # With dearer gaps, the first pass of a search in pieces forces text on stray speech.
-            handicap = min(handicap, _SURVEY_HANDICAP)
+        # With dearer gaps, the first pass of a search in pieces forces text on stray speech.
+        handicap = min(_handicap(said, margins_of(said, margins)), _SURVEY_HANDICAP)
         return _Plan(kept, loose, passable, handicap), sure_cut(anchors, margins)
 
     def _rough_path(self, job: Job, anything: _Anything) -> Trace:
