@@ -13,7 +13,9 @@ from mintalign import Aligner, NoPathError
 from mintalign.graph.lenient import GAP
 from mintalign.graph.trace import WordSpan
 from mintalign.tasks import matching, sections
-from mintalign.tasks.survey import survey
+from mintalign.tasks.loud_pauses import has_sound
+from mintalign.tasks.survey import skips_in_pauses, survey
+from mintalign.tasks.timing import Said
 
 
 @pytest.fixture(scope="module")
@@ -128,6 +130,37 @@ def test_nearly_all_words_are_kept_in_noise(aligner, clips):
     noise = np.random.default_rng(0).normal(size=len(samples)) * samples.std() * 10 ** (-10 / 20)
     result = align(aligner, (samples + noise) / 32768, words)
     assert kinds(result).count("not_found") <= 0.05 * len(words)
+
+
+def test_only_a_pause_with_time_and_sound_can_hold_skipped_words():
+    def said(*words):
+        return [Said("", kind, start, end, ()) for kind, start, end in words]
+
+    first, lost, last = ("word", 0, 50), ("not_found", 50, 50), ("word", 110, 150)
+    assert list(skips_in_pauses(said(first, lost, lost, last), 150)) == [((50, 1), (110, 3))]
+    assert list(skips_in_pauses(said(first, *[lost] * 5, last), 150)) == []
+    assert list(skips_in_pauses(said(first, lost, ("gap", 60, 90), last), 150)) == []
+    assert list(skips_in_pauses(said(first, lost), 150)) == [((50, 1), (150, 2))]
+    loudness = np.float32([20, 20, 20, 0, 0, 0, 0, 10, 0, 12]).repeat(10)
+    assert [has_sound(loudness, *span) for span in ((30, 70), (60, 100))] == [False, True]
+
+
+def test_unspoken_words_in_a_long_pause_stay_not_found(aligner, clips):
+    (before, said), (after, more) = speech(clips, 1089, 8), speech(clips, 1284, 8)
+    samples = np.concatenate([before, np.tile(before[:3200], 30), after])
+    unspoken = [
+        "nobody",
+        "ever",
+        "mentioned",
+        "the",
+        "purple",
+        "telephone",
+        "beside",
+        "the",
+        "window",
+    ]
+    result = align(aligner, samples, [*said, *unspoken, *more])
+    assert [word.text for word in result.words if word.kind == "not_found"] == unspoken
 
 
 def test_noise_becomes_a_gap_and_silence_does_not(aligner, clips):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mintalign.arrays import Ints
+from mintalign.arrays import Floats, Ints
 from mintalign.errors import MintalignError
 from mintalign.formats.audio import Audio
 from mintalign.formats.files import PathLike
@@ -16,7 +16,7 @@ from mintalign.lexicon.tokens import Token, Tokeniser
 from mintalign.lexicon.unknown import unknown_pronunciations
 from mintalign.loading.lexicon import load_lexicon
 from mintalign.loading.model import Model, load_model
-from mintalign.results import Alignment, Seconds, Word
+from mintalign.results import Alignment, Seconds
 from mintalign.scoring import Scores
 from mintalign.search.options import SearchOptions
 from mintalign.tasks.confidence import MISMATCH_BELOW, confidences_of
@@ -99,13 +99,16 @@ class Aligner:
         """Align an utterance whose speaker's statistics, and transform if any, are known."""
         model, tokens = self.model, self._tokens(speech.text)
         scores = final_scores(model, speech, model.acoustic.scale, plain=self.plain)
-        job = Job(tokens, scores, self.search, speech.progress)
+        job = Job(tokens, scores, self.search, speech.progress, self._loudness(speech))
         match = self._matcher.plain(job) if self.plain else self._matcher.match(job)
         sure = None if self.plain else confidences_of(match.said, match.margins)
         states = np.where(match.pdfs < scores.pdf_count, match.pdfs, -1)
         times, table = self._times(match.said, states, scores, speech), model.transitions
+        words = timed_words(match.said, times, scores.scale, sure)
+        if job.loudness is not None:
+            words = with_loud_pauses(words, job.loudness, model.front_end.framing, speech.duration)
         return Alignment(
-            self._with_loud_pauses(timed_words(match.said, times, scores.scale, sure), speech),
+            words,
             speech.duration,
             match.cost,
             match.guarantee,
@@ -129,12 +132,10 @@ class Aligner:
             return boundary_times(said, front_end.framing, len(states), speech.duration)
         return refined_times(said, states, scores, speech, front_end)
 
-    def _with_loud_pauses(self, words: tuple[Word, ...], speech: Speech) -> tuple[Word, ...]:
-        front_end = self.model.front_end
-        if self.verbatim or front_end.loudness_column is None:
-            return words
-        loudness = speech.statics[:, front_end.loudness_column]
-        return with_loud_pauses(words, loudness, front_end.framing, speech.duration)
+    def _loudness(self, speech: Speech) -> Floats | None:
+        """Of each frame, where gaps and skips are allowed and the front end has such a measure."""
+        column = self.model.front_end.loudness_column
+        return None if self.verbatim or column is None else speech.statics[:, column]
 
     @cached_property
     def _matcher(self) -> Matcher:

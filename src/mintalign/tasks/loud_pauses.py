@@ -12,7 +12,8 @@ from mintalign.tasks.timing import GAP_TEXT
 _SHORTEST: Seconds = 0.8  # longer than a breath
 # How far from the recording's quietest frames to its usual speech a frame must be, to be loud.
 _LOUD = 0.7
-_QUIETEST_PERCENT = 3
+_AUDIBLE = 0.4
+_QUIETEST_PERCENT, _LOUDER_PERCENT = 3, 80
 
 
 def with_loud_pauses(
@@ -38,6 +39,15 @@ def with_loud_pauses(
             start, end = framing.boundaries([loud[0], loud[-1] + 1]).clip(ends[at], starts[at])
             marked.insert(at, Word(GAP_TEXT, float(start), float(end), kind="gap"))
     return _merged(marked)
+
+
+def has_sound(loudness: Floats, first: int, last: int) -> bool:
+    """Whether the louder frames of a stretch stand well above the recording's quietest."""
+    whole, stretch = (part[np.isfinite(part)] for part in (loudness, loudness[first:last]))
+    if 2 * len(stretch) <= last - first:
+        return False
+    floor, speech = _percentile(whole, _QUIETEST_PERCENT), _percentile(whole, _LOUDER_PERCENT)
+    return _percentile(stretch, _LOUDER_PERCENT) > floor + _AUDIBLE * (speech - floor)
 
 
 def _percentile(values: Floats, percent: int) -> float:

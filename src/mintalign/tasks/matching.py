@@ -6,7 +6,7 @@ gets a rough survey first, and its graph is lenient only where that found troubl
 """
 
 import math
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -17,7 +17,7 @@ import numpy as np
 from mintalign.acoustic.background import Background, background_of
 from mintalign.acoustic.mixtures import Mixtures
 from mintalign.acoustic.scores import GmmScores
-from mintalign.arrays import Doubles, Ints
+from mintalign.arrays import Doubles, Floats, Ints
 from mintalign.errors import NoPathError
 from mintalign.graph.builder import Expansion, GraphBuilder
 from mintalign.graph.hmm import NON_EMITTING
@@ -39,6 +39,7 @@ from mintalign.tasks.confidence import (
     margins_of,
     typical_margin,
 )
+from mintalign.tasks.loud_pauses import has_sound
 from mintalign.tasks.sections import (
     LONGEST_WHOLE,
     MOST_TOKENS,
@@ -50,7 +51,7 @@ from mintalign.tasks.sections import (
     likely_tokens,
     sure_cut,
 )
-from mintalign.tasks.survey import survey
+from mintalign.tasks.survey import skips_in_pauses, survey
 from mintalign.tasks.timing import Said, said_tokens
 from mintalign.tasks.utterance import Progress
 
@@ -76,6 +77,7 @@ class Job(NamedTuple):
     scores: GmmScores
     search: SearchOptions
     progress: Progress | None = None
+    loudness: Floats | None = None
 
     def share(self, start: float, end: float) -> "Job":
         """The same job as one step of a longer one."""
@@ -86,7 +88,9 @@ class Job(NamedTuple):
 
     def between(self, first: Cut, last: Cut) -> "Job":
         scores = self.scores.part(first.frame, min(last.frame, self.scores.frame_count))
-        return self._replace(tokens=self.tokens[first.token : last.token], scores=scores)
+        loudness = None if self.loudness is None else self.loudness[first.frame : last.frame]
+        tokens = self.tokens[first.token : last.token]
+        return self._replace(tokens=tokens, scores=scores, loudness=loudness)
 
 
 class _Anything(NamedTuple):
@@ -100,8 +104,8 @@ class _Plan(NamedTuple):
     """The tokens that a lenient graph holds, those where it is lenient, and its gaps' handicap."""
 
     kept: Sequence[int]
-    loose: Container[int]
-    passable: Container[int]
+    loose: Collection[int]
+    passable: Collection[int]
     handicap: float
 
 
@@ -211,6 +215,23 @@ class Matcher:
         return trace(expansion, best.arcs[:whole], best.emissions[: emits[:whole].sum()])
 
     def _with_gaps(self, job: Job, anything: _Anything, plan: _Plan) -> Match:
+        """In noise, a pause can fit speech better than its words do. So words are not given up
+        for a pause that has time for them and is not quiet."""
+        match = self._lenient(job, anything, plan)
+        drowned = {
+            index
+            for first, last in skips_in_pauses(match.said, job.scores.frame_count)
+            if job.loudness is not None and has_sound(job.loudness, first.frame, last.frame)
+            for index in range(first.token, last.token)
+        }
+        if not drowned:
+            return match
+        kept, loose, passable = sorted({*plan.kept, *drowned}), {*plan.loose}, {*plan.passable}
+        firmer = _Plan(kept, loose - drowned, passable - drowned, plan.handicap)
+        again = self._lenient(job.share(1, 1), anything, firmer)
+        return min(match, again, key=lambda each: sum(w.kind == "not_found" for w in each.said))
+
+    def _lenient(self, job: Job, anything: _Anything, plan: _Plan) -> Match:
         leniency = self._leniency(job, anything, _PRICES, plan.handicap)
         tokens = {index: job.tokens[index] for index in plan.kept}
         expansion = self._builder.build(

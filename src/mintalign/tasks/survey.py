@@ -1,7 +1,7 @@
 """What a rough pass over a long recording shows about where its transcript can be trusted."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
@@ -12,6 +12,8 @@ from mintalign.arrays import Bools
 from mintalign.graph.lenient import GAP
 from mintalign.graph.trace import WordSpan
 from mintalign.graph.transcript import PAUSE
+from mintalign.tasks.sections import Cut
+from mintalign.tasks.timing import Said
 
 # A rough pass may be out by this many tokens on each side of any trouble.
 _REACH = 8
@@ -62,6 +64,19 @@ def survey(spans: Sequence[WordSpan], is_doubtful: Bools, token_count: int) -> S
         set(np.flatnonzero(_near(is_trouble, _REACH)).tolist()),
         set(np.flatnonzero(_near(~is_anchor, _REACH)).tolist()),
     )
+
+
+def skips_in_pauses(said: Sequence[Said], frame_count: int) -> Iterator[tuple[Cut, Cut]]:
+    """Each run of tokens not found where a pause, and no gap, would have had time for them."""
+    before, token, has_gap = Cut(0, 0), 0, False
+    for word in [*said, Said("", "word", frame_count, frame_count, ())]:
+        if word.kind not in ("gap", "not_found"):
+            needed = _FEWEST_FRAMES_A_TOKEN * (token - before.token)
+            if 0 < needed <= word.start - before.frame and not has_gap:
+                yield before, Cut(word.start, token)
+            before, has_gap = Cut(word.end, token + 1), False
+        has_gap |= word.kind == "gap"
+        token += word.kind != "gap"
 
 
 def _near(marks: Bools, reach: int) -> Bools:
