@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import kaldiio
+
 from benchmarks.harness import MINTALIGN, Inputs, Row, Usage, needed, run
 from benchmarks.kaldi_alignments import SCALES, Clip, clips_in, write_data
 from benchmarks.mfa import _MFA_MFCC, English
@@ -19,6 +21,7 @@ _TRAINING_CLIPS = 150
 class Aligned(NamedTuple):
     usage: Usage
     scores: dict[str, float]
+    paths: dict[str, bytes]
 
 
 class Job:
@@ -55,7 +58,8 @@ class Job:
         command = f"{program} {SCALES} {options} {self._model}/{model} {tables}"
         usage = run(command, cwd=self.folder, statuses=(0, 1))
         lines = map(str.split, (self.folder / "scores").read_text().splitlines())
-        return Aligned(usage, {key: float(score) for key, score in lines})
+        paths = {key: ids.tobytes() for key, ids in kaldiio.load_ark(str(self.folder / "ali"))}
+        return Aligned(usage, {key: float(score) for key, score in lines}, paths)
 
 
 def rows(inputs: Inputs) -> Iterator[Row]:
@@ -130,7 +134,8 @@ def _likelihood(log: Path) -> str:
 
 
 def _row(work: str, peer: str, ours: Aligned, theirs: Aligned, target: float | None) -> Row:
-    gains = [ours.scores[key] - theirs.scores[key] for key in ours.scores.keys() & theirs.scores]
+    differing = [key for key, path in ours.paths.items() if theirs.paths.get(key, path) != path]
+    gains = [ours.scores[key] - theirs.scores[key] for key in differing]
     better, worse = (sum(sign * gain > _SAME_COST for gain in gains) for sign in (1, -1))
     found = (
         f"we align {len(ours.scores)} and Kaldi {len(theirs.scores)}; "
