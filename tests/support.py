@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -40,7 +41,8 @@ def program(name):
 
 def kaldi_environment():
     """Variables under which Kaldi's programs are found, after this Python's own."""
-    path = os.pathsep.join([os.environ["PATH"], str(from_environment("KALDI_BIN"))])
+    folders = sysconfig.get_path("scripts"), os.environ["PATH"], str(from_environment("KALDI_BIN"))
+    path = os.pathsep.join(folders)
     return {**os.environ, "PATH": path, "LC_ALL": "C"}
 
 
