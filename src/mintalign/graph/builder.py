@@ -1,12 +1,9 @@
 """The one graph builder: from a word network and a model's context rules to a composite HMM.
 
-Each phone of the network becomes a bundle of units, one for each HMM that its possible neighbours
-call for. A port is a pair of left and right histories at the point between two phones. Two units
-are linked where one leaves by the port that the other enters by.
+Each phone of the network becomes a bundle of units, as `bundles` describes.
 """
 
 import threading
-from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,14 +13,13 @@ import numpy as np
 
 from mintalign.acoustic.model import Context, PhoneHmm
 from mintalign.arrays import Ints
+from mintalign.graph.bundles import Bundles, bundle, linked
 from mintalign.graph.hmm import Graph
 from mintalign.graph.neighbours import CACHE_SIZE, EDGE, Histories, History, Side
 from mintalign.graph.network import END, NO_FRAMES, START, Network
 from mintalign.graph.states import HmmPool, Layout, Links
 
-INSIDE_WORD = -1
-
-_Ports: TypeAlias = dict[int, tuple[int, ...]]
+_Phones: TypeAlias = tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,28 +39,14 @@ class Expansion:
     link_arc: Ints
 
 
-class _Bundle(NamedTuple):
-    """The units of one phone, and which of them each port leads into and out of."""
+class _Parts(NamedTuple):
+    """A word as a head and a tail, which hear its neighbours, around a middle that does not."""
 
-    hmms: tuple[int, ...]
-    entries: _Ports
-    exits: _Ports
-
-
-class _Units:
-    """The units and links of a graph while it is being built."""
-
-    def __init__(self) -> None:
-        self.hmms = array("i")
-        self.links: array[int] = array("i")  # source, target and network arc of each
-
-    def link(self, exits: _Ports, source: int, entries: _Ports, target: int, arc: int) -> None:
-        """Join two bundles, whose first units are `source` and `target`."""
-        for port in exits if len(exits) < len(entries) else entries:
-            if port in exits and port in entries:
-                for leaving in exits[port]:
-                    for entering in entries[port]:
-                        self.links.extend((source + leaving, target + entering, arc))
+    head: _Phones
+    after_head: Histories
+    middle: Bundles
+    before_tail: Histories
+    tail: _Phones
 
 
 class GraphBuilder:
@@ -76,7 +58,8 @@ class GraphBuilder:
         self._right = Side(context, context.right, backward=True)
         self._pool = HmmPool()
         self._ports: dict[tuple[History, History], int] = {}
-        self._bundle = lru_cache(CACHE_SIZE)(self._make_bundle)
+        self._bundle = lru_cache(2 * CACHE_SIZE)(self._make_bundle)
+        self._parts = lru_cache(CACHE_SIZE)(self._split)
         self._lock = threading.Lock()
 
     def build(
@@ -86,55 +69,54 @@ class GraphBuilder:
         after: Iterable[str | None] = (None,),
     ) -> Expansion:
         """`before` and `after` are the phones that may stand beyond its ends; None is no phone."""
+        words = network.phones
+        sources, targets, costs = zip(*network.arcs, strict=True) if network.arcs else ((), (), ())
         with self._lock:
-            units = self._lay_out(network, before, after)
-            unit_hmm = np.array(units.hmms, np.int32)
-            source, target, link_arc = np.frombuffer(units.links, np.int32).reshape(-1, 3).T.copy()
-            costs = [cost + network.costs[node] for _, node, cost in network.arcs]
-            link_cost = np.array([*costs, 0.0], np.float32)[link_arc]
+            lefts = self._left.reaching(words, sources, targets, START, self._left.beyond(before))
+            rights = self._right.reaching(words, targets, sources, END, self._right.beyond(after))
+            fixed = map(network.fixed_hmms.get, range(len(words)))
+            nodes = [*map(self._word, words, lefts, rights, fixed)]
+            for end in (START, END):
+                nodes[end] = self._end(lefts[end], rights[end])
+            unit_hmm, (source, target, link_arc) = linked(nodes, sources, targets)
+            arc_costs = np.add(costs, [network.costs[node] for node in targets])
+            link_cost = np.append(arc_costs, 0).astype(np.float32)[link_arc]
             graph, layout = self._pool.compose(
                 unit_hmm, Links(source, target, link_cost), START, END
             )
         return Expansion(graph, network, layout, self._pool.hmms, unit_hmm, link_arc)
 
-    def _lay_out(
-        self, network: Network, before: Iterable[str | None], after: Iterable[str | None]
-    ) -> _Units:
-        words, arcs = network.phones, network.arcs
-        forward = ((source, target) for source, target, _ in arcs)
-        backward = ((target, source) for source, target, _ in arcs)
-        lefts = self._left.reaching(words, forward, START, self._left.beyond(before))
-        rights = self._right.reaching(words, backward, END, self._right.beyond(after))
-
-        units = _Units()
-        heads: list[tuple[_Ports, int]] = []
-        tails: list[tuple[_Ports, int]] = []
-        for node in (START, END):
-            ports = self._ports_between(lefts[node], rights[node])
-            heads.append((ports, node))
-            tails.append((ports, node))
-            units.hmms.append(self._pool.number(NO_FRAMES))
-        for node in range(END + 1, len(words)):
-            fixed = network.fixed_hmms.get(node)
-            bundles = self._word(words[node], lefts[node], rights[node], fixed)
-            hmms, entries, exits = bundles[0]
-            first = len(units.hmms)
-            heads.append((entries, first))
-            units.hmms.extend(hmms)
-            for hmms, entries, next_exits in bundles[1:]:
-                units.link(exits, first, entries, len(units.hmms), INSIDE_WORD)
-                exits, first = next_exits, len(units.hmms)
-                units.hmms.extend(hmms)
-            tails.append((exits, first))
-        for arc, (source, target, _) in enumerate(arcs):
-            units.link(*tails[source], *heads[target], arc)
-        return units
+    def _end(self, lefts: Histories, rights: Histories) -> Bundles:
+        """A single unit that takes no frame, behind every port."""
+        doors = [(self._port(left, right), 0) for left in sorted(lefts) for right in sorted(rights)]
+        return bundle([self._pool.number(NO_FRAMES)], doors, doors)
 
     def _word(
-        self, phones: tuple[str, ...], lefts: Histories, rights: Histories, fixed: PhoneHmm | None
-    ) -> list[_Bundle]:
+        self, phones: _Phones, lefts: Histories, rights: Histories, fixed: PhoneHmm | None
+    ) -> Bundles:
         if not phones:
-            return [self._bundle(None, lefts, rights, NO_FRAMES)]
+            return self._bundle(None, lefts, rights, NO_FRAMES)
+        if fixed or not (parts := self._parts(phones)):
+            return self._row(phones, lefts, rights, fixed)
+        head, after_head, middle, before_tail, tail = parts
+        return self._row(head, lefts, after_head) + middle + self._row(tail, before_tail, rights)
+
+    def _split(self, phones: _Phones) -> _Parts | None:
+        """None for a word so short that some phone hears both its neighbours."""
+        first, last = self._context.left, len(phones) - self._context.right
+        head, middle, tail = phones[:first], phones[first:last], phones[last:]
+        if first > last or not self._context.transparent.isdisjoint(head + tail):
+            return None
+        past_head, past_tail = self._left.past_any(head), self._right.past_any(tail)
+        after_head = self._right.past_word(past_tail, middle)
+        before_tail = self._left.past_word(past_head, middle)
+        return _Parts(head, after_head, self._row(middle, past_head, past_tail), before_tail, tail)
+
+    def _row(
+        self, phones: _Phones, lefts: Histories, rights: Histories, fixed: PhoneHmm | None = None
+    ) -> Bundles:
+        if len(phones) == 1:  # as every head and tail is, with triphones
+            return self._bundle(phones[0], lefts, rights, fixed)
         following = [rights]
         for phone in phones[:0:-1]:
             following.append(self._right.past_phone(following[-1], phone))
@@ -142,19 +124,11 @@ class GraphBuilder:
         for phone in phones:
             bundles.append(self._bundle(phone, lefts, following.pop(), fixed))
             lefts = self._left.past_phone(lefts, phone)
-        return self._seal(bundles)
-
-    def _seal(self, bundles: list[_Bundle]) -> list[_Bundle]:
-        """Without cross-word context, any word joins any other: all meet at one port."""
-        if not self._context.cross_word:
-            (port,) = self._ports_between(self._left.edge, self._right.edge)
-            bundles[0] = bundles[0]._replace(entries={port: (0,)})
-            bundles[-1] = bundles[-1]._replace(exits={port: (0,)})
-        return bundles
+        return b"".join(bundles)
 
     def _make_bundle(
         self, phone: str | None, lefts: Histories, rights: Histories, fixed: PhoneHmm | None
-    ) -> _Bundle:
+    ) -> Bundles:
         """Contexts share a unit if they have the same HMM and may leave by the same ports."""
         if fixed is None and phone in self._context.independent:
             fixed = self._hmm((EDGE,) * self._context.left, phone, (EDGE,) * self._context.right)
@@ -167,15 +141,12 @@ class GraphBuilder:
                 ways.setdefault(way_in, []).append(self._port(left_after, right))
 
         units: dict[tuple[PhoneHmm, tuple[int, ...]], int] = {}
-        entries: _Ports = {}
-        exits: _Ports = {}
-        for (entry, hmm), ways_out in ways.items():
-            unit = units.setdefault((hmm, tuple(ways_out)), len(units))
-            entries[entry] = (*entries.get(entry, ()), unit)
-        for (_, ports), unit in units.items():
-            for port in ports:
-                exits[port] = (*exits.get(port, ()), unit)
-        return _Bundle(tuple([self._pool.number(hmm) for hmm, _ in units]), entries, exits)
+        entries = [
+            (entry, units.setdefault((hmm, tuple(ways_out)), len(units)))
+            for (entry, hmm), ways_out in ways.items()
+        ]
+        exits = [(port, unit) for (_, ports), unit in units.items() for port in ports]
+        return bundle([self._pool.number(hmm) for hmm, _ in units], entries, exits)
 
     def _hmm(self, left: History, phone: str | None, right: History) -> PhoneHmm:
         window = (*left[::-1], phone, *right)
@@ -184,8 +155,7 @@ class GraphBuilder:
         return self._context.hmm(window)
 
     def _port(self, left: History, right: History) -> int:
+        """Without cross-word context, a phone has one unit and any word joins any other."""
+        if not self._context.cross_word:
+            return 0
         return self._ports.setdefault((left, right), len(self._ports))
-
-    def _ports_between(self, lefts: Histories, rights: Histories) -> _Ports:
-        """Every port, each with a single unit."""
-        return {self._port(left, right): (0,) for left in sorted(lefts) for right in sorted(rights)}

@@ -27,7 +27,7 @@ class Side:
         self.edge: Histories = self.beyond((None,))
         # The caches also make equal sets one object, which is quick to compare.
         self.past_phone = lru_cache(CACHE_SIZE)(self._past_phone)
-        self._past_any = lru_cache(CACHE_SIZE)(self._past_word_from_anywhere)
+        self.past_any = lru_cache(CACHE_SIZE)(self._past_word_from_anywhere)
         self._union = lru_cache(CACHE_SIZE)(lambda one, other: self._shared(one | other))
         self._shared = lru_cache(CACHE_SIZE)(lambda histories: histories)
 
@@ -46,21 +46,23 @@ class Side:
     def reaching(
         self,
         words: Sequence[tuple[str, ...]],
-        arcs: Iterable[tuple[int, int]],
+        sources: Sequence[int],
+        targets: Sequence[int],
         origin: int,
         outside: Histories,
     ) -> list[Histories]:
-        """The histories that arrive at each node, along `arcs` given in this side's direction."""
+        """The histories that arrive at each node, along arcs given in this side's direction."""
         if not (self._context.cross_word and self._width):
             return [self.edge] * len(words)
         arriving = [_NONE] * len(words)
         arriving[origin] = outside
-        leaving = list(map(self._past_any, words))
+        leaving = list(map(self.past_any, words))
         onward: dict[int, list[int]] = {}  # from the nodes too short to hide what precedes them
         union = self._union
-        for source, target in arcs:
+        for source, target in zip(sources, targets, strict=True):
             if histories := leaving[source]:
-                arriving[target] = union(arriving[target], histories)
+                known = arriving[target]
+                arriving[target] = union(known, histories) if known else histories
             else:
                 onward.setdefault(source, []).append(target)
         pending = dict.fromkeys(onward)
@@ -68,7 +70,7 @@ class Side:
             sweep, pending = sorted(pending)[:: self._order], {}
             for source in sweep:
                 pending.pop(source, None)
-                histories = self._past_word(arriving[source], words[source])
+                histories = self.past_word(arriving[source], words[source])
                 for target in onward[source]:
                     if not histories <= arriving[target]:
                         arriving[target] = union(arriving[target], histories)
@@ -79,7 +81,7 @@ class Side:
     def _past_phone(self, histories: Histories, phone: str | None) -> Histories:
         return self._shared(frozenset([self.push(history, phone) for history in histories]))
 
-    def _past_word(self, histories: Histories, phones: tuple[str, ...]) -> Histories:
+    def past_word(self, histories: Histories, phones: tuple[str, ...]) -> Histories:
         for phone in phones[:: self._order]:
             histories = self.past_phone(histories, phone)
         return histories

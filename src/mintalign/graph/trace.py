@@ -7,7 +7,8 @@ import numpy as np
 
 from mintalign.acoustic.model import PhoneHmm
 from mintalign.arrays import Floats, Ints
-from mintalign.graph.builder import INSIDE_WORD, Expansion
+from mintalign.graph.builder import Expansion
+from mintalign.graph.bundles import INSIDE_WORD
 from mintalign.graph.hmm import NON_EMITTING
 
 
