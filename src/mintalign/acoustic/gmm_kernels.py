@@ -24,21 +24,21 @@ ROWS = 4 if "+avx512f" in processor()[1] else 3
 # Components scored between two rounds of sums: their weights stay in the first-level cache.
 _GROUP = 64
 _LOG2_E = 1 / math.log(2)
-_MANTISSA_BITS = 23
+MANTISSA_BITS = 23
 
 
 class Layout(NamedTuple):
-    """Which Gaussians make up each pdf of a stream."""
+    """Which Gaussians make up each pdf. Unsigned indices spare kernels the test for a sign."""
 
     first_component: Ints
-    gaussian: Ints
+    gaussian: np.ndarray
     exponent: Floats
 
 
 class Work(NamedTuple):
     """A group of components, and their log-densities in one tile."""
 
-    components: Ints
+    components: np.ndarray
     densities: Floats
 
 
@@ -76,7 +76,7 @@ def split_streams(mixtures: Mixtures, tiles: Floats) -> list[Floats]:
 
 def work_for(mixtures: Mixtures) -> Work:
     size = _GROUP + ROWS + max(prepare(stream)[2] for stream in mixtures.streams)
-    return Work(np.zeros(size, np.int32), simd.aligned_empty((size, TILE), np.float32))
+    return Work(np.zeros(size, np.uint32), simd.aligned_empty((size, TILE), np.float32))
 
 
 def prepare(stream: Stream) -> tuple[Layout, _Weights, int]:
@@ -86,7 +86,7 @@ def prepare(stream: Stream) -> tuple[Layout, _Weights, int]:
         exponent = np.ones(len(sizes)) if stream.exponent is None else stream.exponent
         offset = pool.constant[stream.gaussian] + stream.log_weight
         firsts = np.ascontiguousarray(stream.first_component, np.int32)
-        gaussians = np.ascontiguousarray(stream.gaussian, np.int32)
+        gaussians = np.ascontiguousarray(stream.gaussian, np.int32).view(np.uint32)
         numbers = (offset, pool.linear, pool.precision.reshape(len(pool.linear), -1))
         weights = _Weights(*(np.require(array, np.float32, ["C", "A"]) for array in numbers))
         layout = Layout(firsts, gaussians, exponent.astype(np.float32))
@@ -102,7 +102,7 @@ def _aligned(array: Floats) -> Floats:
 
 @kernel
 def _answer(streams: tuple, work: Work, scale: float, request: Request, first_pdf: int) -> None:
-    answer(streams, work, scale, request, first_pdf, _exact_densities, _exact_power)
+    answer(streams, work, scale, request, first_pdf, _exact_densities, _exact_log_sum)
 
 
 @inline_step
@@ -113,9 +113,9 @@ def answer(
     request: Request,
     first_pdf: int,
     densities: Callable,
-    power: Callable,
+    log_sum: Callable,
 ) -> None:
-    """Score the pdfs a group at a time, with the given steps for densities and for 2 ** x."""
+    """Score the pdfs a group at a time, with the given steps for densities and their sum."""
     for number in range(len(streams)):
         layout, weights, terms = streams[number]
         done = 0
@@ -128,7 +128,7 @@ def answer(
                     pdf = request.pdfs[index] - first_pdf
                     if 0 <= pdf < len(layout.exponent):
                         size = layout.first_component[pdf + 1] - layout.first_component[pdf]
-                        total = _log_sum(work.densities, row, size, power)
+                        total = log_sum(weights, work.densities, row, size)
                         cost = total * np.float32(-scale * layout.exponent[pdf])
                         at = (tile * request.out.shape[1] + request.rows[index]) * TILE
                         if number > 0:
@@ -151,6 +151,8 @@ def _next_group(
                 work.components[count] = component
                 count += 1
         index += 1
+    for spare in range(count, count + ROWS):
+        work.components[spare] = 0
     return index, count
 
 
@@ -164,18 +166,17 @@ def _exact_densities(
             simd.prefetch(weights.linear, gaussian * weights.linear.shape[1] + column)
             simd.prefetch(weights.precision, gaussian * weights.precision.shape[1] + column)
     for row in range(0, count, ROWS):
-        gaussians, totals = start_rows(layout, weights.offset, work, row, count)
+        gaussians, totals = start_rows(layout, weights.offset, work, row)
         totals = dot_rows(totals, weights.linear, gaussians, terms[0], tile, simd.multiply_add)
         totals = dot_rows(totals, weights.precision, gaussians, terms[1], tile, simd.multiply_add)
         store_rows(work, row, totals)
 
 
 @inline_step
-def start_rows(layout: Layout, offset: np.ndarray, work: Work, row: int, count: int) -> tuple:
-    """The Gaussians and starting totals of four components. The last repeats to fill the rows."""
-    listed, last, gaussian = work.components, count - 1, layout.gaussian
-    a, b = listed[row], listed[min(row + 1, last)]
-    c, d = listed[min(row + 2, last)], listed[min(row + 3, last)]
+def start_rows(layout: Layout, offset: np.ndarray, work: Work, row: int) -> tuple:
+    """The Gaussians and starting totals of four components. Spare ones follow the group's last."""
+    listed, gaussian = work.components, layout.gaussian
+    a, b, c, d = listed[row], listed[row + 1], listed[row + 2], listed[row + 3]
     fill = simd.splat_wide
     totals = fill(offset[a]), fill(offset[b]), fill(offset[c]), fill(offset[d])
     return (gaussian[a], gaussian[b], gaussian[c], gaussian[d]), totals
@@ -207,7 +208,7 @@ def store_rows(work: Work, row: int, totals: tuple) -> None:
 
 
 @inline_step
-def _log_sum(densities: Floats, first: int, size: int, power: Callable) -> Vector:
+def _exact_log_sum(_: _Weights, densities: Floats, first: int, size: int) -> Vector:
     best = simd.load_wide(densities, first * TILE)
     if size == 1:
         return best
@@ -216,26 +217,26 @@ def _log_sum(densities: Floats, first: int, size: int, power: Callable) -> Vecto
     total = simd.splat_wide(np.float32(0))
     for row in range(first, first + size):
         below = (simd.load_wide(densities, row * TILE) - best) * _LOG2_E
-        total += power(simd.maximum(below, -60))
+        total += _power(simd.maximum(below, -60))
     return best + _log(total)
 
 
 @inline_step
-def _exact_power(exponent: Vector) -> Vector:
+def _power(exponent: Vector) -> Vector:
     """2 ** exponent, to float32's precision, by the series for e ** (x ln 2) near zero."""
     whole = simd.nearest(exponent)
     x = (exponent - whole) * math.log(2)
     series = simd.multiply_add(x, 1 / 720, 1 / 120)
     for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
         series = simd.multiply_add(series, x, coefficient)
-    return simd.reinterpret(simd.reinterpret(series) + (simd.convert(whole) << _MANTISSA_BITS))
+    return simd.reinterpret(simd.reinterpret(series) + (simd.convert(whole) << MANTISSA_BITS))
 
 
 @inline_step
 def _log(value: Vector) -> Vector:
     """The natural logarithm of a number from 1 up, by the series for 2 artanh((m-1)/(m+1))."""
-    exponent = (simd.reinterpret(value * math.sqrt(2)) >> _MANTISSA_BITS) - 127
-    mantissa = simd.reinterpret(simd.reinterpret(value) - (exponent << _MANTISSA_BITS))
+    exponent = (simd.reinterpret(value * math.sqrt(2)) >> MANTISSA_BITS) - 127
+    mantissa = simd.reinterpret(simd.reinterpret(value) - (exponent << MANTISSA_BITS))
     ratio = (mantissa - 1) / (mantissa + 1)
     square = ratio * ratio
     series = simd.multiply_add(square, 2 / 7, 2 / 5)

@@ -9,7 +9,7 @@ step from there to integers can only raise it:
 - a's rounding error e is paid for through `e * z <= |e| * (1 + z * z) / 2`;
 - z's rounding error is paid for with `|a| * unit / 2`;
 - a total that overflows wraps round to a higher one;
-- 2 ** x is replaced by its chords, which lie above it.
+- 2 ** x is replaced by its chords, which lie above it, and log2 by its chords, lifted.
 
 The result is about 0.2 nats too high, and the same on every processor.
 """
@@ -21,7 +21,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from mintalign.acoustic import gmm_kernels
-from mintalign.acoustic.gmm_kernels import ROWS, Layout, Work
+from mintalign.acoustic.gmm_kernels import MANTISSA_BITS, ROWS, Layout, Work
 from mintalign.acoustic.gmm_kernels import answer as answer_by_groups
 from mintalign.acoustic.mixtures import Mixtures, Stream
 from mintalign.arrays import Doubles, Floats, Ints
@@ -31,12 +31,19 @@ from mintalign.native.simd import Vector
 from mintalign.scoring import TILE, Request
 
 LIMIT = 7.99
-_Z_UNIT, _SQUARE_UNIT, _TOTAL_UNIT = 2.0**-12, 2.0**-9, 2.0**-19
+_FRACTION_BITS, _EXPONENT_BIAS = 18, 127
+_Z_UNIT, _SQUARE_UNIT, _TOTAL_UNIT = 2.0**-12, 2.0**-9, math.log(2) / 2**_FRACTION_BITS
 _A_UNIT, _B_UNIT = _TOTAL_UNIT / _Z_UNIT, _TOTAL_UNIT / _SQUARE_UNIT
 _LARGEST = 32_000
 # What float32 may lose, here and in the exact score: a fixed part, and a share of the terms.
 _FIXED_MARGIN, _RELATIVE_MARGIN = 0.005, 2.0**-17
 _SAMPLED_GAUSSIANS = 500
+_DEPTH = 60 << _FRACTION_BITS  # components farther below the best are raised to here
+_CHORD_SAG = 0.0861  # the most that log2 lies above its chords
+_BIT_UNIT, _BITS_ORIGIN = (
+    math.log(2) / 2**MANTISSA_BITS,
+    math.log(2) * (_CHORD_SAG - _EXPONENT_BIAS),
+)
 
 
 class _Weights(NamedTuple):
@@ -144,7 +151,7 @@ def _pack_terms(tiles: Floats, first_column: int, standard: _Standard, terms: In
 
 @kernel
 def _answer(streams: tuple, work: Work, scale: float, request: Request, first_pdf: int) -> None:
-    answer_by_groups(streams, work, scale, request, first_pdf, _densities, _chord_power)
+    answer_by_groups(streams, work, scale, request, first_pdf, _densities, _log_sum)
 
 
 @inline_step
@@ -152,21 +159,29 @@ def _densities(
     layout: Layout, weights: _Weights, terms: Ints, tile: int, work: Work, count: int
 ) -> None:
     for row in range(0, count, ROWS):
-        gaussians, totals = gmm_kernels.start_rows(layout, weights.offset, work, row, count)
+        gaussians, totals = gmm_kernels.start_rows(layout, weights.offset, work, row)
         a, b, c, d = gmm_kernels.dot_rows(
             totals, weights.pairs, gaussians, terms, tile, simd.multiply_add_pairs
         )
-        origin = weights.origin
-        nats = _in_nats(a, origin), _in_nats(b, origin), _in_nats(c, origin), _in_nats(d, origin)
-        gmm_kernels.store_rows(work, row, nats)
+        bits = simd.reinterpret
+        gmm_kernels.store_rows(work, row, (bits(a), bits(b), bits(c), bits(d)))
 
 
 @inline_step
-def _in_nats(total: Vector, origin: float) -> Vector:
-    return simd.multiply_add(simd.convert(total), _TOTAL_UNIT, origin)
+def _log_sum(weights: _Weights, densities: Floats, first: int, size: int) -> Vector:
+    """A total is a base-2 logarithm in fixed point, and so, nearly, are the bits of a float."""
+    best = simd.splat_wide(np.int32(-(2**31) + _DEPTH))
+    for row in range(first, first + size):
+        best = simd.maximum(best, _total(densities, row))
+    floor, zero = best - _DEPTH, best - (_EXPONENT_BIAS << _FRACTION_BITS)
+    powers = simd.splat_wide(np.float32(0))
+    for row in range(first, first + size):
+        exponent = simd.maximum(_total(densities, row), floor) - zero
+        powers += simd.reinterpret(exponent << (MANTISSA_BITS - _FRACTION_BITS))
+    log = simd.multiply_add(simd.convert(simd.reinterpret(powers)), _BIT_UNIT, _BITS_ORIGIN)
+    return simd.multiply_add(simd.convert(best), _TOTAL_UNIT, weights.origin) + log
 
 
 @inline_step
-def _chord_power(exponent: Vector) -> Vector:
-    """2 ** exponent with straight lines between whole exponents, as a float's bits run."""
-    return simd.reinterpret(simd.convert(simd.multiply_add(exponent, 2.0**23, 127 * 2.0**23)))
+def _total(densities: Floats, row: int) -> Vector:
+    return simd.reinterpret(simd.load_wide(densities, row * TILE))

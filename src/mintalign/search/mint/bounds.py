@@ -48,7 +48,8 @@ def step_bound(problem: Problem, *, above_zero: bool) -> BoundSource:
     for source, target, cost, _ in merged.jumps.tolist():
         row[source] = min(row[source], cost + row[target])
     onward = merged.steps["cost"] + row[merged.steps["target"]]
-    cheapest_arc = min(onward.min(initial=CEILING), merged.loops.min(initial=CEILING))
+    ways = onward, merged.next_cost + row[merged.next_column], merged.loops
+    cheapest_arc = np.concatenate(ways).min(initial=CEILING)
     pdfs, cheapest = problem.graph.pdfs, [np.zeros(0, np.float32)]
     for first, last in problem.spans:
         costs = problem.scores.costs(pdfs, first, last, optimistic=True)

@@ -34,12 +34,15 @@ class MergedGraph(NamedTuple):
 
     Attributes:
         loops: from each emitting column to itself.
+        next_column, next_cost: one more arc from each, which is all that most have.
         steps: the other arcs that leave emitting columns.
         jumps: arcs that leave non-emitting columns, each after all that leave its target.
         reach: as in CompactGraph.
     """
 
     loops: Floats
+    next_column: np.ndarray
+    next_cost: Floats
     steps: np.ndarray
     jumps: np.ndarray
     reach: Ints
@@ -53,8 +56,12 @@ def merge(graph: CompactGraph) -> MergedGraph:
     arcs = arcs[: _merge(graph.links, loops, arcs, fans, hashing.new_table(most))]
     steps = int(fans[: len(loops)].sum())
     # All columns' first arcs, then their second: the processor need not wait for the one before.
-    order = arcs["rank"][:steps].argsort(kind="stable")
-    return MergedGraph(loops, arcs.take(order), arcs[steps:].copy(), graph.reach)
+    ranked = arcs.take(arcs["rank"][:steps].argsort(kind="stable"))
+    firsts = ranked[: np.count_nonzero(fans[: len(loops)])]
+    next_column, next_cost = np.zeros(len(loops), np.uint32), np.full_like(loops, np.inf)
+    next_column[firsts["source"]], next_cost[firsts["source"]] = firsts["target"], firsts["cost"]
+    others = ranked[len(firsts) :], arcs[steps:].copy()
+    return MergedGraph(loops, next_column, next_cost, *others, graph.reach)
 
 
 def fill_backward(
@@ -157,7 +164,9 @@ def _step_back(merged: MergedGraph, costs: Floats, row: Floats, later: Floats) -
     """Fill `row` from the next frame's, less its best, which is returned."""
     emitting = len(merged.loops)
     for at in range(0, emitting, LANES):
-        simd.store(row, at, simd.load(merged.loops, at) + simd.load(later, at))
+        stay = simd.load(merged.loops, at) + simd.load(later, at)
+        move = simd.load(merged.next_cost, at) + simd.gather_listed(later, merged.next_column, at)
+        simd.store(row, at, simd.minimum(stay, move))
     _relax(merged.steps, row, later)
     lowest = simd.splat(np.float32(HUGE))
     for at in range(0, emitting, LANES):
