@@ -6,6 +6,7 @@ expanded before it, and this order chooses the same path as a sweep does.
 
 import numpy as np
 
+from mintalign.native import simd
 from mintalign.native.kernel import inline_step
 from mintalign.search.mint import cache, earliest_first, hashing, heap, trail
 from mintalign.search.mint.bounds import row_of
@@ -13,6 +14,7 @@ from mintalign.search.mint.hashing import pair
 from mintalign.search.mint.state import FOUND, RUNNING, VISITED, Search
 
 STATE_MASK = 0xFFFFFFFF
+_FRAMES_AHEAD = 6
 
 
 @inline_step
@@ -74,8 +76,9 @@ def leave(
         control.trail_size += 1
     if not is_emitting:
         return frame, cost, back
-    column = search.links.states[state].column
-    return frame + 1, cost + cache.score(search.cache, frame - search.window_first, column), back
+    at, column = frame - search.window_first, search.links.states[state].column
+    simd.prefetch(search.bound.rows, (at + _FRAMES_AHEAD) * search.bound.rows.shape[1] + column)
+    return frame + 1, cost + cache.score(search.cache, at, column), back
 
 
 @inline_step
