@@ -46,6 +46,7 @@ from mintalign.tasks.sections import (
     SECTION_FRAMES,
     Cut,
     Match,
+    around_losses,
     delayed,
     joined,
     likely_tokens,
@@ -58,6 +59,8 @@ from mintalign.tasks.utterance import Progress
 # On more frames than this, forcing a wrong transcript is too slow to be worth a try.
 _LONGEST_FORCED = 4000
 _MOST_TOKENS_KEPT = 3000
+# A doubtful stretch is first tried with gaps on its own, unless it is more than this of the whole.
+_LARGEST_TRIAL = 0.7
 # Words that last less than this can beat the background even in silence, so must beat a pause too.
 _FEW_FRAMES = 150
 
@@ -154,10 +157,20 @@ class Matcher:
                 if confidences_of(match.said, match.margins).utterance >= MISMATCH_BELOW:
                     return match
             raise
-        every, handicap = range(len(job.tokens)), _handicap(match.said, match.margins)
-        if _losses(margins + handicap).max(initial=0) < _PRICES.gap:
+        job, handicap = job.share(1, 1), _handicap(match.said, match.margins)
+        losses = _losses(margins + handicap)
+        if losses.max(initial=0) < _PRICES.gap:
             return match
-        return self._with_gaps(job.share(1, 1), anything, _Plan(every, every, every, handicap))
+        first, last = around_losses(match.said, losses, _PRICES.gap)
+        is_small = last.frame - first.frame < _LARGEST_TRIAL * len(losses)
+        if is_small and not self._leaves_text(job.between(first, last), handicap):
+            return match
+        return self._with_gaps(job, anything, _everywhere(job, handicap))
+
+    def _leaves_text(self, job: Job, handicap: float) -> bool:
+        """Whether the best path takes a gap or a skip, given the choice."""
+        match = self._lenient(job, self._anything(job.scores), _everywhere(job, handicap))
+        return bool(match.pdfs.max() >= job.scores.pdf_count)
 
     def _surveyed(self, job: Job, anything: _Anything) -> Match:
         plan = self._survey(job.share(0, _SURVEY_SHARE), anything)[0]
@@ -289,6 +302,11 @@ class Matcher:
     def _pause_pdfs(self) -> list[int]:
         graph = self._forced_graph([]).graph
         return sorted(set(graph.pdf[graph.pdf >= 0].tolist()))
+
+
+def _everywhere(job: Job, handicap: float) -> _Plan:
+    every = range(len(job.tokens))
+    return _Plan(every, every, every, handicap)
 
 
 def _frame_margins(path: Trace, anything: _Anything) -> Doubles:

@@ -18,7 +18,9 @@ def model_gains(chain: Chain, scores: Scores) -> Doubles:
     """[joints, PLACES], as `expect_joints` takes them. Only frames in reach are scored."""
     gains = np.zeros((len(chain.joints), PLACES))
     request = dense_request(np.zeros(TILE + PLACES, np.int32))
-    _compare_states(chain, request, scores.bind(request), MODEL_WEIGHT / scores.scale, gains)
+    # At this weight, the quick scores' tenths of a nat make no difference.
+    answer = scores.bind(request, optimistic=True)
+    _compare_states(chain, request, answer, MODEL_WEIGHT / scores.scale, gains)
     return gains
 
 
