@@ -1,7 +1,7 @@
 """What the tasks return and the writers take."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from mintalign.arrays import Ints
 
@@ -15,8 +15,7 @@ word is text that the sound lacks."""
 Guarantee: TypeAlias = Literal["exact", "exact_in_pieces", "beam"]
 
 
-@dataclass(frozen=True, slots=True)
-class Phone:
+class Phone(NamedTuple):
     """`score` is the mean log-likelihood of the phone's frames."""
 
     text: str
@@ -26,8 +25,7 @@ class Phone:
     confidence: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     """One token under the user's own spelling. `score` is its mean log-likelihood a frame."""
 
     text: str

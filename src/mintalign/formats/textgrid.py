@@ -4,6 +4,7 @@ import codecs
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TypeAlias
 
 from mintalign.errors import InputError
@@ -106,6 +107,7 @@ def _interval_lines(intervals: list[Interval], duration: str) -> Iterator[str]:
         )
 
 
+@lru_cache(1 << 15)  # the files of a corpus share most of their times
 def _number(time: Seconds) -> str:
     return f"{time:.9f}".rstrip("0").rstrip(".")
 

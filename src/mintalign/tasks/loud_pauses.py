@@ -1,7 +1,5 @@
 """Gaps that the search takes for pauses: most pause models also fit music and steady noise."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from mintalign.arrays import Floats
@@ -59,7 +57,7 @@ def _merged(words: list[Word]) -> tuple[Word, ...]:
     merged: list[Word] = []
     for word in words:
         if merged and merged[-1].kind == word.kind == "gap":
-            merged[-1] = replace(merged[-1], end=word.end)
+            merged[-1] = merged[-1]._replace(end=word.end)
         else:
             merged.append(word)
     return tuple(merged)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from mintalign.errors import InputError
@@ -92,7 +91,7 @@ def _placed(turn: Turn, alignment: Alignment | None, duration: Seconds) -> Itera
             yield Word(text, moved(0), moved(0), (), 0.0, 0.0, "not_found", turn.speaker)
         return
     for word in alignment.words:
-        phones = tuple(replace(p, start=moved(p.start), end=moved(p.end)) for p in word.phones)
-        yield replace(
-            word, start=moved(word.start), end=moved(word.end), phones=phones, speaker=turn.speaker
+        phones = tuple(p._replace(start=moved(p.start), end=moved(p.end)) for p in word.phones)
+        yield word._replace(
+            start=moved(word.start), end=moved(word.end), phones=phones, speaker=turn.speaker
         )
