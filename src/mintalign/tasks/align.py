@@ -1,9 +1,9 @@
 """Forced alignment: when each word and phone of a transcript is spoken."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from mintalign.tasks.loud_pauses import with_loud_pauses
 from mintalign.tasks.matching import Job, Matcher
 from mintalign.tasks.passes import final_scores, first_statistics, self_adapted
 from mintalign.tasks.refine.times import refined_times
+from mintalign.tasks.sections import Match
 from mintalign.tasks.timing import Said, boundary_times, timed_words
 from mintalign.tasks.utterance import Progress, Speech, Utterance, opened_audio
 
@@ -97,10 +98,29 @@ class Aligner:
 
     def run(self, speech: Speech) -> Alignment:
         """Align an utterance whose speaker's statistics, and transform if any, are known."""
+        return reduce(lambda value, stage: stage(value), self.stages, cast(Any, speech))
+
+    @property
+    def stages(self) -> tuple[Callable[[Any], Any], ...]:
+        """`run` in steps, for a corpus to take several utterances through each in turn."""
+        return self._read, self._compose, self._match, self._alignment
+
+    def _read(self, speech: Speech) -> tuple[Speech, Job]:
         model, tokens = self.model, self._tokens(speech.text)
         scores = final_scores(model, speech, model.acoustic.scale, plain=self.plain)
-        job = Job(tokens, scores, self.search, speech.progress, self._loudness(speech))
-        match = self._matcher.plain(job) if self.plain else self._matcher.match(job)
+        return speech, Job(tokens, scores, self.search, speech.progress, self._loudness(speech))
+
+    def _compose(self, read: tuple[Speech, Job]) -> tuple[Speech, Job]:
+        speech, job = read
+        return speech, self._matcher.with_graph(job)
+
+    def _match(self, composed: tuple[Speech, Job]) -> tuple[Speech, Job, Match]:
+        speech, job = composed
+        return speech, job, self._matcher.plain(job) if self.plain else self._matcher.match(job)
+
+    def _alignment(self, matched: tuple[Speech, Job, Match]) -> Alignment:
+        speech, job, match = matched
+        model, scores = self.model, job.scores
         sure = None if self.plain else confidences_of(match.said, match.margins)
         states = np.where(match.pdfs < scores.pdf_count, match.pdfs, -1)
         times, table = self._times(match.said, states, scores, speech), model.transitions
@@ -116,7 +136,7 @@ class Aligner:
             status="mismatch" if sure and sure.utterance < MISMATCH_BELOW else "ok",
             states=states,
             transition_ids=table.to_kaldi_order(match.labels) if table else None,
-            unknown=tuple(unknown_pronunciations(tokens)),
+            unknown=tuple(unknown_pronunciations(job.tokens)),
         )
 
     def _tokens(self, text: str) -> list[Token]:

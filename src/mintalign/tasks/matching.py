@@ -30,6 +30,7 @@ from mintalign.lexicon.tokens import Token
 from mintalign.loading.model import Model
 from mintalign.scoring import JoinedScores, Scores, TableScores
 from mintalign.search.best_path import best_path
+from mintalign.search.mint.problem import prepare
 from mintalign.search.options import SearchOptions
 from mintalign.tasks.confidence import (
     JUDGED,
@@ -81,6 +82,7 @@ class Job(NamedTuple):
     search: SearchOptions
     progress: Progress | None = None
     loudness: Floats | None = None
+    forced: Expansion | None = None
 
     def share(self, start: float, end: float) -> "Job":
         """The same job as one step of a longer one."""
@@ -93,7 +95,7 @@ class Job(NamedTuple):
         scores = self.scores.part(first.frame, min(last.frame, self.scores.frame_count))
         loudness = None if self.loudness is None else self.loudness[first.frame : last.frame]
         tokens = self.tokens[first.token : last.token]
-        return self._replace(tokens=tokens, scores=scores, loudness=loudness)
+        return self._replace(tokens=tokens, scores=scores, loudness=loudness, forced=None)
 
 
 class _Anything(NamedTuple):
@@ -122,9 +124,17 @@ class Matcher:
         self._leniencies: dict[Prices, Leniency] = {}
         self._kept: dict[tuple[Token, ...], Expansion] = {}
 
+    def with_graph(self, job: Job) -> Job:
+        """A short job, with the graph that it will be tried on first."""
+        if job.scores.frame_count > _LONGEST_FORCED:
+            return job
+        forced = self._forced_graph(job)
+        prepare(forced.graph, job.scores)
+        return job._replace(forced=forced)
+
     def plain(self, job: Job) -> Match:
         """Every token in order, with nothing else but pauses, and no margins."""
-        return self._search(job, self._forced_graph(job.tokens), job.scores, None)[0]
+        return self._search(job, self._forced_graph(job), job.scores, None)[0]
 
     def first_pass(self, job: Job) -> Ints:
         """Only the pdfs, of all frames or of the first section's."""
@@ -132,7 +142,7 @@ class Matcher:
         if job.search.in_pieces and frames > LONGEST_WHOLE:
             job = job.between(Cut(0, 0), Cut(SECTION_FRAMES, MOST_TOKENS))
         elif self._verbatim or frames <= _LONGEST_FORCED:
-            expansion = self._kept[tuple(job.tokens)] = self._forced_graph(job.tokens)
+            expansion = self._kept[tuple(job.tokens)] = self._forced_graph(job)
             while sum(map(len, self._kept)) > _MOST_TOKENS_KEPT:
                 del self._kept[next(iter(self._kept))]
             graph = expansion.graph
@@ -145,11 +155,11 @@ class Matcher:
             return joined(list(self._sections(job)))
         anything = self._anything(job.scores)
         if self._verbatim:
-            return self._search(job, self._forced_graph(job.tokens), job.scores, anything)[0]
+            return self._search(job, self._forced_graph(job), job.scores, anything)[0]
         if job.scores.frame_count > _LONGEST_FORCED:
             return self._surveyed(job, anything)
         try:
-            match, margins = self._search(job, self._forced_graph(job.tokens), job.scores, anything)
+            match, margins = self._search(job, self._forced_graph(job), job.scores, anything)
         except NoPathError:
             # Too much text is an error, unless most of it is there.
             with suppress(NoPathError):
@@ -252,9 +262,9 @@ class Matcher:
         )
         return self._search(job, expansion, JoinedScores(job.scores, anything.scores), anything)[0]
 
-    def _forced_graph(self, tokens: list[Token]) -> Expansion:
-        kept = self._kept.pop(tuple(tokens), None) if self._kept else None
-        return kept or self._builder.build(transcript_network(tokens, self._pauses))
+    def _forced_graph(self, job: Job) -> Expansion:
+        known = job.forced or (self._kept.pop(tuple(job.tokens), None) if self._kept else None)
+        return known or self._builder.build(transcript_network(job.tokens, self._pauses))
 
     def _search(
         self, job: Job, expansion: Expansion, scores: Scores, anything: _Anything | None
@@ -300,7 +310,7 @@ class Matcher:
 
     @cached_property
     def _pause_pdfs(self) -> list[int]:
-        graph = self._forced_graph([]).graph
+        graph = self._builder.build(transcript_network([], self._pauses)).graph
         return sorted(set(graph.pdf[graph.pdf >= 0].tolist()))
 
 

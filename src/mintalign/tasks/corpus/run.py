@@ -16,7 +16,6 @@ from mintalign.tasks.corpus.speech import Attempt, Batch, Finish, Sound, Task, U
 from mintalign.tasks.corpus.turns import join_turns
 
 _KEPT_BYTES = 32 << 20  # of statics between passes: nearly two hours. The rest is computed again.
-_BATCH_SECONDS = 120.0
 _BATCH_SIZE = 16
 
 
@@ -197,7 +196,7 @@ def _batches(utterances: Iterable[Utterance], size: int) -> Iterator[tuple[list[
     for utterance in utterances:
         turn = utterance.turn
         length = turn.end - turn.start if turn else utterance.recording.rough_duration()
-        if batch and (len(batch) == size or seconds + length > _BATCH_SECONDS):
+        if batch and (len(batch) == size or seconds + length > speech.BATCH_SECONDS):
             yield batch, False
             batch, seconds = [], 0.0
         batch.append(utterance)

@@ -4,7 +4,8 @@ import os
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -24,12 +25,15 @@ from mintalign.tasks.utterance import features_of
 Voice: TypeAlias = str | None  # a tier's name, or None for the folder's own speaker
 Finish: TypeAlias = Callable[[Recording, Any], Any]
 
+BATCH_SECONDS = 120.0
+
 
 class Task(Protocol):
     """A loaded job that pickles.
 
     To adapt a speaker-adaptive model it also has `first_pass(speech)`, which returns fMLLR
-    statistics. A true `adapts_any_model` asks for that pass with other models too.
+    statistics. A true `adapts_any_model` asks for that pass with other models too. It may offer
+    `stages`, functions that do the work of `run` when each is given the result of the one before.
     """
 
     @property
@@ -97,7 +101,7 @@ class Speech:
     def text(self) -> str:
         return self.utterance.turn.text if self.utterance.turn else self.utterance.recording.text()
 
-    @cached_property
+    @property
     def audio(self) -> Audio | None:
         """None if a data directory gives only features."""
         if self.name not in self.opened:
@@ -113,9 +117,10 @@ class Speech:
             return self.utterance.sound
         if isinstance(recording, DataEntry) and recording.has_features:
             return _stored_sound(recording, self.task.model)
-        assert self.audio is not None
-        statics = self.task.model.front_end.statics(self.audio, plain=self.task.plain)
-        return Sound(statics, self.audio.duration)
+        audio = self.audio
+        assert audio is not None
+        statics = self.task.model.front_end.statics(audio, plain=self.task.plain)
+        return Sound(statics, audio.duration)
 
     @property
     def statics(self) -> Floats:
@@ -158,16 +163,42 @@ def adapt(task: Any, batch: Batch, progress: Progress) -> tuple[dict, list[Sound
 
 
 def complete(task: Task, batch: Batch, progress: Progress) -> list[Attempt]:
-    """Each utterance's result. That of a whole recording is finished here, in parallel."""
+    """Each utterance's result. That of a whole recording is finished here, in parallel.
 
-    def result_of(speech: Speech) -> Any:
-        result = task.run(speech)
-        if batch.finish is None or speech.utterance.turn is not None:
-            return result
-        return batch.finish(speech.utterance.recording, result)
+    Short utterances take each stage together, which finds its code and tables in the processor's
+    caches where a search in between would have flushed them.
+    """
+    speeches, stages = _speeches(task, batch, progress), getattr(task, "stages", None)
+    done: list[Attempt] = []
+    for group in _short_groups(speeches) if stages else ([speech] for speech in speeches):
+        group[0].progress(0.0)
+        utterances, attempts = [speech.utterance for speech in group], list(map(Attempt, group))
+        for stage in stages or (task.run,):
+            attempts = [
+                last if last.error else attempt(utterance, stage, last.result)
+                for utterance, last in zip(utterances, attempts, strict=True)
+            ]
+        done += map(partial(_finished, batch.finish), utterances, attempts)
+    return done
 
-    speeches = _speeches(task, batch, progress)
-    return [attempt(speech.utterance, result_of, speech) for speech in speeches]
+
+def _finished(finish: Finish | None, utterance: Utterance, last: Attempt) -> Attempt:
+    if last.error or finish is None or utterance.turn is not None:
+        return last
+    return attempt(utterance, finish, utterance.recording, last.result)
+
+
+def _short_groups(speeches: Iterator[Speech]) -> Iterator[list[Speech]]:
+    """A batch's length was only guessed, and a group is all in memory at once."""
+    group, seconds = [], 0.0
+    for speech in speeches:
+        group.append(speech)
+        seconds += attempt(speech.utterance, attrgetter("duration"), speech).result or 0
+        if seconds > BATCH_SECONDS:
+            yield group
+            group, seconds = [], 0.0
+    if group:
+        yield group
 
 
 def attempt(utterance: Utterance, function: Callable[..., Any], *arguments: Any) -> Attempt:
@@ -201,6 +232,7 @@ def _summed(
     sums: dict[Voice, Any] = {}
     sounds = []
     for speech in _speeches(task, batch, progress):
+        speech.progress(0.0)
         own = attempt(speech.utterance, sums_of, speech).result
         is_new = own is not None and speech.utterance.sound is None
         sounds.append(speech.sound if batch.keep_sounds and is_new else None)
@@ -220,7 +252,6 @@ def _speeches(task: Task, batch: Batch, progress: Progress) -> Iterator[Speech]:
         def own_progress(fraction: float, number: int = number) -> None:
             progress((number + fraction) / len(batch.utterances))
 
-        own_progress(0.0)
         yield Speech(task, utterance, batch, own_progress, opened)
 
 
