@@ -77,7 +77,7 @@ def mix(floats, ints, positions, out):
     left, right = simd.interleave(simd.floor(x), simd.nearest(x * 4))
     simd.store(out, 0, simd.where_less(left, right, simd.maximum(x, 0), simd.minimum(x, -1)))
     simd.store(out, 16, simd.convert(simd.multiply_add_pairs(n, n >> 3, n & 255) >> 8))
-    simd.store(out, 32, simd.gather(floats, n & 31) - simd.gather_listed(floats, positions, 2))
+    simd.store(out, 32, simd.gather(floats, positions, 2))
     simd.store(out, 48, simd.splat(simd.smallest(x)) + simd.broadcast(floats, 1))
 
 

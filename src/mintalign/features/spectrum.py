@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mintalign.arrays import Doubles, Floats, Ints
+from mintalign.features.fft import transform
 from mintalign.native import simd
-from mintalign.native.kernel import inline_step, kernel, step
+from mintalign.native.kernel import inline_step, kernel
 from mintalign.native.simd import LANES, Vector
+from mintalign.native.transpose import SCRATCH_ITEMS, transpose
 
 LONGEST_WINDOW = 1 << 15
 _RAW_ENERGY, _WINDOWED_ENERGY, _LONGEST_RUN, _FIRST_FILTER = range(4)
@@ -51,10 +53,12 @@ class Spectrum(NamedTuple):
         if count > 0 and (count - 1) * shift + len(self.taper) > len(samples):
             raise ValueError("the last window ends after the samples")
         size, groups = len(self.cosine), -(-count // LANES)
-        work = simd.aligned_empty((2, (size + 2) * LANES), np.float32)
+        work = simd.aligned_empty((2, (size + LANES) * LANES), np.float32)
         out = np.empty((groups, _FIRST_FILTER + len(self.weights), LANES), np.float32)
-        starts = np.minimum(np.arange(groups * LANES, dtype=np.int32), count - 1) * shift
-        _measure(self, samples, starts, work[0], work[1], out)
+        # The kernel reads whole groups of frames, and whole vectors of samples.
+        spare = np.zeros((groups * LANES - count) * shift + LANES, np.float32)
+        scratch = simd.aligned_empty((SCRATCH_ITEMS,), np.float32)
+        _measure(self, np.concatenate([samples, spare]), shift, work[0], work[1], scratch, out)
         by_frame = out.transpose(0, 2, 1)
         filters = np.ascontiguousarray(by_frame[:, :, _FIRST_FILTER:]).reshape(
             -1, len(self.weights)
@@ -97,16 +101,23 @@ def next_power_of_two(number: int) -> int:
 
 @kernel
 def _measure(
-    plan: Spectrum, samples: Floats, starts: Ints, frames: Floats, points: Floats, out: Floats
+    plan: Spectrum,
+    samples: Floats,
+    shift: int,
+    frames: Floats,
+    points: Floats,
+    scratch: Floats,
+    out: Floats,
 ) -> None:
     for group in range(len(out)):
         rows = out[group]
-        total = _read_frames(
-            samples, simd.load(starts, group * LANES), len(plan.taper), frames, rows
-        )
+        for index in range(0, len(plan.taper), LANES):
+            at = group * LANES * shift + index
+            transpose(samples, at, shift, frames, index * LANES, LANES, scratch)
+        total = _scan_frames(frames, len(plan.taper), rows)
         _shape_frames(plan, frames, total, points, rows)
         if _is_power_of_two(len(plan.cosine)):
-            _transform_pairs(plan, points)
+            transform(points, plan.cosine, plan.sine)
             _power_from_pairs(plan, points, frames)
         else:
             _power_by_definition(plan, points, frames)
@@ -119,15 +130,12 @@ def _is_power_of_two(size: int) -> bool:
 
 
 @inline_step
-def _read_frames(
-    samples: Floats, starts: Vector, window: int, frames: Floats, rows: Floats
-) -> Vector:
-    """Lay the frames side by side and return their sums."""
+def _scan_frames(frames: Floats, window: int, rows: Floats) -> Vector:
+    """Find each frame's longest run, and return its sum."""
     zero = total = run = longest = simd.splat(np.float32(0))
-    previous = simd.gather(samples, starts)
+    previous = simd.load(frames, 0)
     for index in range(window):
-        sample = simd.gather(samples, starts + index)
-        simd.store(frames, index * LANES, sample)
+        sample = simd.load(frames, index * LANES)
         total = total + sample
         change = sample - previous
         run = simd.where_less(zero, change * change, zero, run + 1)
@@ -157,29 +165,6 @@ def _shape_frames(
         simd.store(points, plan.place[index] * LANES, zero)
     simd.store(rows, _RAW_ENERGY * LANES, raw)
     simd.store(rows, _WINDOWED_ENERGY * LANES, windowed)
-
-
-@step
-def _transform_pairs(plan: Spectrum, points: Floats) -> None:
-    """A radix-2 FFT in place, which reads each pair of samples as one complex number."""
-    count = len(plan.cosine) // 2
-    span = 1
-    while span < count:
-        turn = count // span
-        for first in range(0, count, 2 * span):
-            for index in range(span):
-                cosine, sine = plan.cosine[index * turn], plan.sine[index * turn]
-                near = 2 * (first + index) * LANES
-                far = near + 2 * span * LANES
-                real, imaginary = simd.load(points, far), simd.load(points, far + LANES)
-                turned_real = real * cosine + imaginary * sine
-                turned_imaginary = imaginary * cosine - real * sine
-                real, imaginary = simd.load(points, near), simd.load(points, near + LANES)
-                simd.store(points, near, real + turned_real)
-                simd.store(points, near + LANES, imaginary + turned_imaginary)
-                simd.store(points, far, real - turned_real)
-                simd.store(points, far + LANES, imaginary - turned_imaginary)
-        span *= 2
 
 
 @inline_step

@@ -50,11 +50,7 @@ def broadcast(array: np.ndarray, offset: int) -> Vector:
     return splat(array.reshape(-1)[offset])
 
 
-def gather(array: np.ndarray, offsets: Vector) -> Vector:
-    return array.reshape(-1)[offsets]
-
-
-def gather_listed(array: np.ndarray, positions: np.ndarray, offset: int) -> Vector:
+def gather(array: np.ndarray, positions: np.ndarray, offset: int) -> Vector:
     """The items at the 16 `positions` from `offset` on."""
     return array.reshape(-1)[load(positions, offset)]
 

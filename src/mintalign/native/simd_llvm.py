@@ -135,16 +135,12 @@ def _broadcast(call: _Call) -> ir.Value:
     return call.splat(call.builder.load(call.item_pointer()))
 
 
-@_implements(simd.gather_listed, _of_items, types.Array)
 @_implements(simd.gather, _of_items, types.Array)
 def _gather(call: _Call) -> ir.Value:
     data, gathered = call.array_data(), ir.Constant(call.result, ir.Undefined)
     for lane in map(_INT, range(LANES)):
-        if isinstance(call.kinds[1], VectorType):
-            offset = call.builder.extract_element(call.values[1], lane)
-        else:
-            position = call.builder.load(call.builder.gep(call.item_pointer(1), [lane]))
-            offset = call.context.cast(call.builder, position, call.kinds[1].dtype, types.intp)
+        position = call.builder.load(call.builder.gep(call.item_pointer(1), [lane]))
+        offset = call.context.cast(call.builder, position, call.kinds[1].dtype, types.intp)
         item = call.builder.load(call.builder.gep(data, [offset]))
         gathered = call.builder.insert_element(gathered, item, lane)
     return gathered

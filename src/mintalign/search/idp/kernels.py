@@ -80,7 +80,7 @@ def _follow_chains(
         staying = simd.load(old.cost, state) + simd.load(lanes.loop, state)
         arriving = simd.load(old.cost, state - 1) + simd.load(lanes.advance, state)
         age_staying, age_arriving = simd.load(old.age, state), simd.load(old.age, state - 1)
-        emitted = simd.gather_listed(row, lanes.pdf, state) - epsilon
+        emitted = simd.gather(row, lanes.pdf, state) - epsilon
         simd.store(new.cost, state, simd.minimum(arriving, staying) + emitted)
         simd.store(
             new.age, state, simd.where_less(arriving, staying, age_arriving, age_staying) + 1

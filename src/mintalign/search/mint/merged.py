@@ -165,7 +165,7 @@ def _step_back(merged: MergedGraph, costs: Floats, row: Floats, later: Floats) -
     emitting = len(merged.loops)
     for at in range(0, emitting, LANES):
         stay = simd.load(merged.loops, at) + simd.load(later, at)
-        move = simd.load(merged.next_cost, at) + simd.gather_listed(later, merged.next_column, at)
+        move = simd.load(merged.next_cost, at) + simd.gather(later, merged.next_column, at)
         simd.store(row, at, simd.minimum(stay, move))
     _relax(merged.steps, row, later)
     lowest = simd.splat(np.float32(HUGE))

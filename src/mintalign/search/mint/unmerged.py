@@ -187,6 +187,6 @@ def _pass_hubs(graph: SlicedGraph, to_go: Floats, summary: Floats, may_end: bool
 def _onward(arcs: Vectors, group: int, to_go: Floats, best: simd.Vector) -> simd.Vector:
     for vector in range(arcs.first[group], arcs.first[group + 1]):
         at = vector * LANES
-        reached = simd.gather_listed(to_go, arcs.target, at)
+        reached = simd.gather(to_go, arcs.target, at)
         best = simd.minimum(simd.load(arcs.cost, at) + reached, best)
     return best
