@@ -38,7 +38,7 @@ def main(topics: tuple[str, ...], shared: Path, corpus: Path | None, quick: bool
 
 def _cells(row: Row) -> tuple[str, ...]:
     ours, theirs = row.ours, row.theirs
-    speed = f"{theirs.cpu / ours.cpu:.1f}x" if ours and theirs else ""
+    speed = f"{theirs.cpu / ours.cpu:.3g}x" if ours and theirs else ""
     memory = " / ".join(
         f"{each.peak_mb:.0f} MB" for each in (ours, theirs) if each and each.peak_mb
     )

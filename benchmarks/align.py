@@ -3,11 +3,12 @@
 import itertools
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import soundfile
 
-from benchmarks.harness import MINTALIGN, Inputs, Row, Usage, needed, run
+from benchmarks.harness import Inputs, Row, Usage, align_afresh, in_turn, needed, run
 from benchmarks.kaldi_alignments import (
     PER_FRAME,
     Agreement,
@@ -40,18 +41,24 @@ def pipeline_rows(inputs: Inputs, corpus: Path, name: str, targets: tuple) -> It
     recipe, data, clips = inputs.librispeech, inputs.scratch / name, clips_in(corpus)
     data.mkdir()
     write_data(clips, recipe / "data/lang", data)
-    peer = run(pipeline(recipe, "tri2b", beam=10, retry_beam=40), cwd=data)
-    kept = len((data / "ali").read_text().splitlines())
     plain = "--plain", "--model", recipe / "exp/tri2b", "--dict", recipe / "data/lang"
     wavs = same_wavs(clips, data)
-    for setting, options, audio, target in [
-        ("`--plain`", plain, wavs, targets[0]),
-        ("every default on", (), wavs, targets[1]),
-        ("`--plain`, we alone decoding FLAC", plain, corpus, None),
-    ]:
-        command = *MINTALIGN, "align", *options, "--jobs", "1", "-o"
-        run([*command, data / f"warm {setting}", clips[0].audio.parent])
-        usage = run([*command, data / setting, audio], statuses=(0, 3))
+    settings = {
+        "`--plain`": (wavs, plain),
+        "every default on": (wavs, ()),
+        "`--plain`, we alone decoding FLAC": (corpus, plain),
+        "`--plain`, bundled dictionary": (wavs, ("--plain",)),
+    }
+    align_afresh(clips[0].audio.parent, data / "warm")
+    peer, *ours = in_turn(
+        partial(run, pipeline(recipe, "tri2b", beam=10, retry_beam=40), cwd=data),
+        *(
+            partial(align_afresh, audio, data / setting, *options)
+            for setting, (audio, options) in settings.items()
+        ),
+    )
+    kept = len((data / "ali").read_text().splitlines())
+    for setting, usage, target in zip(settings, ours, (*targets, None), strict=False):
         done = len(list((data / setting).rglob("*.TextGrid")))
         yield Row(
             f"`align`, {name}, audio to TextGrids, tri2b, {setting}",
@@ -61,6 +68,7 @@ def pipeline_rows(inputs: Inputs, corpus: Path, name: str, targets: tuple) -> It
             target,
             f"of {len(clips)} files, we align {done} and Kaldi {kept}",
         )
+    yield Row(f"`align`, {name}, every default on", "our `--plain`", ours[1], ours[3], 0.8)
 
 
 def pocketsphinx_row() -> Row:

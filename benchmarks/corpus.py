@@ -4,12 +4,13 @@ import filecmp
 import os
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import soundfile
 from praatio import textgrid
 
-from benchmarks.harness import MINTALIGN, Inputs, Row, Usage, run
+from benchmarks.harness import MINTALIGN, Inputs, Row, Usage, align_afresh, in_turn, run
 from mintalign.formats.textgrid import textgrid_text
 from mintalign.results import Alignment
 from mintalign.tasks.align import Aligner
@@ -33,7 +34,9 @@ def _align(corpus: Path, output: Path, jobs: int) -> Usage:
 
 def _jobs(corpus: Path, scratch: Path) -> Iterator[Row]:
     """Elapsed time counts here, so nothing else may be running."""
-    one, two = (_align(corpus, scratch / f"jobs{jobs}", jobs) for jobs in (1, 2))
+    one, two = in_turn(
+        *(partial(align_afresh, corpus, scratch / f"jobs{jobs}", jobs=jobs) for jobs in (1, 2))
+    )
     files = [path.relative_to(scratch / "jobs1") for path in scratch.glob("jobs1/**/*.*")]
     same, _, _ = filecmp.cmpfiles(scratch / "jobs1", scratch / "jobs2", files, shallow=False)
     speed = (

@@ -1,11 +1,12 @@
 """What all benchmarks share: their inputs, a way to time a process, and a row of the table."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -94,6 +95,19 @@ def run(
             raise RuntimeError(f"{command} failed:\n{log.read().decode(errors='replace')[-2000:]}")
         cpu, peak_kb = map(float, figures.read().split())
     return Usage(cpu, wall, peak_kb / 1024)
+
+
+def in_turn(*jobs: Callable[[], Usage], rounds: int = 3) -> list[Usage]:
+    """Each job's quickest run. They take turns, so that a busy spell favours none of them."""
+    runs = zip(*([job() for job in jobs] for _ in range(rounds)), strict=True)
+    return [min(usages, key=lambda usage: usage.wall) for usages in runs]
+
+
+def align_afresh(audio: Path, output: Path, *options: str | Path, jobs: int = 1) -> Usage:
+    """`mintalign align`, with nothing to resume."""
+    shutil.rmtree(output, ignore_errors=True)
+    command = *MINTALIGN, "align", audio, "-o", output, "--jobs", str(jobs), *options
+    return run(command, statuses=(0, 3))
 
 
 _TIMER = """
