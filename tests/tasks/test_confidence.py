@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from benchmarks.kaldi_alignments import clips_in
 from mintalign import Aligner, NoPathError
 from mintalign.graph.lenient import GAP
 from mintalign.graph.trace import WordSpan
+from mintalign.search import best_path
 from mintalign.tasks import matching, sections
 from mintalign.tasks.loud_pauses import has_sound
 from mintalign.tasks.survey import skips_in_pauses, survey
@@ -130,6 +132,25 @@ def test_nearly_all_words_are_kept_in_noise(aligner, clips):
     noise = np.random.default_rng(0).normal(size=len(samples)) * samples.std() * 10 ** (-10 / 20)
     result = align(aligner, (samples + noise) / 32768, words)
     assert kinds(result).count("not_found") <= 0.05 * len(words)
+
+
+def test_words_drowned_in_a_long_recording_return_a_stretch_at_a_time(aligner, clips, monkeypatch):
+    samples, words = speech(clips, 4970, 60)
+    noise = np.random.default_rng(0).normal(size=len(samples)) * samples.std() * 10 ** (-10 / 20)
+    whole = align(aligner, (samples + noise) / 32768, words)
+    splices = Mock(wraps=matching.spliced)
+    monkeypatch.setattr(matching, "spliced", splices)
+    monkeypatch.setattr(best_path, "LONGEST_WHOLE", 4000)
+    pieces = align(aligner, (samples + noise) / 32768, words)
+    assert splices.called and len(pieces.states) == len(whole.states)
+    assert [word.text for word in tokens_of(pieces)] == words
+    assert kinds(pieces) == kinds(whole)
+    assert pieces.cost == pytest.approx(whole.cost, abs=5)
+    alike = [
+        (one.start, one.confidence) == pytest.approx((other.start, other.confidence), abs=0.01)
+        for one, other in zip(pieces.phones, whole.phones, strict=True)
+    ]
+    assert np.mean(alike) > 0.97
 
 
 def test_only_a_pause_with_time_and_sound_can_hold_skipped_words():

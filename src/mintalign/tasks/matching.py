@@ -47,12 +47,12 @@ from mintalign.tasks.sections import (
     SECTION_FRAMES,
     Cut,
     Match,
-    around_losses,
     delayed,
     joined,
     likely_tokens,
     sure_cut,
 )
+from mintalign.tasks.stretches import around_losses, around_skips, spliced
 from mintalign.tasks.survey import skips_in_pauses, survey
 from mintalign.tasks.timing import Said, said_tokens
 from mintalign.tasks.utterance import Progress
@@ -112,6 +112,18 @@ class _Plan(NamedTuple):
     loose: Collection[int]
     passable: Collection[int]
     handicap: float
+
+    def holding(self, tokens: set[int]) -> "_Plan":
+        """With no way to skip `tokens`."""
+        loose, passable = {*self.loose} - tokens, {*self.passable} - tokens
+        return _Plan(sorted({*self.kept, *tokens}), loose, passable, self.handicap)
+
+    def between(self, first: Cut, last: Cut) -> "_Plan":
+        kept, loose, passable = (
+            [token - first.token for token in tokens if first.token <= token < last.token]
+            for tokens in (self.kept, self.loose, self.passable)
+        )
+        return _Plan(kept, set(loose), set(passable), self.handicap)
 
 
 class Matcher:
@@ -240,19 +252,28 @@ class Matcher:
     def _with_gaps(self, job: Job, anything: _Anything, plan: _Plan) -> Match:
         """In noise, a pause can fit speech better than its words do. So words are not given up
         for a pause that has time for them and is not quiet."""
-        match = self._lenient(job, anything, plan)
-        drowned = {
-            index
-            for first, last in skips_in_pauses(match.said, job.scores.frame_count)
+        match, frames = self._lenient(job, anything, plan), job.scores.frame_count
+        skips = [
+            (first, last)
+            for first, last in skips_in_pauses(match.said, frames)
             if job.loudness is not None and has_sound(job.loudness, first.frame, last.frame)
-            for index in range(first.token, last.token)
-        }
-        if not drowned:
+        ]
+        if not skips:
             return match
-        kept, loose, passable = sorted({*plan.kept, *drowned}), {*plan.loose}, {*plan.passable}
-        firmer = _Plan(kept, loose - drowned, passable - drowned, plan.handicap)
-        again = self._lenient(job.share(1, 1), anything, firmer)
-        return min(match, again, key=lambda each: sum(w.kind == "not_found" for w in each.said))
+        drowned = {index for first, last in skips for index in range(first.token, last.token)}
+        job, firmer = job.share(1, 1), plan.holding(drowned)
+        if match.guarantee != "exact_in_pieces":
+            return min(match, self._lenient(job, anything, firmer), key=_not_found)
+        for first, last in around_skips(match, skips):
+            part = job.between(first, last)
+            anything = self._anything(part.scores)
+            loose, firm = (
+                self._lenient(part, anything, p.between(first, last)) for p in (plan, firmer)
+            )
+            better = min(loose, firm, key=_not_found)
+            again = spliced(match, first, last, better, better.cost - loose.cost)
+            match = min(match, again, key=_not_found)
+        return match
 
     def _lenient(self, job: Job, anything: _Anything, plan: _Plan) -> Match:
         leniency = self._leniency(job, anything, _PRICES, plan.handicap)
@@ -312,6 +333,10 @@ class Matcher:
     def _pause_pdfs(self) -> list[int]:
         graph = self._builder.build(transcript_network([], self._pauses)).graph
         return sorted(set(graph.pdf[graph.pdf >= 0].tolist()))
+
+
+def _not_found(match: Match) -> int:
+    return sum(word.kind == "not_found" for word in match.said)
 
 
 def _everywhere(job: Job, handicap: float) -> _Plan:

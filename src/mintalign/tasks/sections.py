@@ -1,5 +1,4 @@
-"""Parts of a job: where to cut hours of audio into sections or a doubtful stretch out of a
-sentence, and how to join the results."""
+"""Hours of audio in bounded memory: where to cut them into sections, and how to join those."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,7 +20,6 @@ _FEWEST_TOKENS, _SPARE_TOKENS = 300, 1.15
 _SURE_RUNS = 12, 6
 _CUTS_COMPARED = 100
 _OPENING_FRAMES = 1000
-_TOKENS_AROUND = 2
 
 
 class Match(NamedTuple):
@@ -69,18 +67,6 @@ def sure_cut(anchors: Sequence[WordSpan], frame_margins: Doubles) -> Cut | None:
         if is_whole_token and total[ends[count - 1]] > total[starts[0]]:
             return Cut(int(ends[count - 1]), int(labels[count - 1]) + 1)
     return None
-
-
-def around_losses(said: Sequence[Said], losses: Doubles, too_much: float) -> tuple[Cut, Cut]:
-    """The stretch of a forced alignment that loses too much, with a few tokens on each side."""
-    heavy = np.flatnonzero(losses >= too_much)
-    onset = np.flatnonzero(losses[: heavy[0]] == 0).max(initial=0)
-    first = sum(word.end <= onset for word in said) - _TOKENS_AROUND
-    last = sum(word.start <= heavy[-1] for word in said) + _TOKENS_AROUND
-    return (
-        Cut(said[first - 1].end, first) if first > 0 else Cut(0, 0),
-        Cut(said[last].start, last) if last < len(said) else Cut(len(losses), len(said)),
-    )
 
 
 def delayed(match: Match, frames: int) -> Match:
