@@ -158,6 +158,20 @@ class JoinedScores(Scores):
         )
 
 
+class RoughScores(Scores):
+    """Always the optimistic costs of `source`, for a pass whose path need not be the best."""
+
+    def __init__(self, source: Scores) -> None:
+        self.source, self.scale = source, source.scale
+        self.frame_count, self.pdf_count = source.frame_count, source.pdf_count
+
+    def part(self, first: int, last: int) -> "RoughScores":
+        return RoughScores(self.source.part(first, last))
+
+    def bind(self, request: Request, *, optimistic: bool = False, first_pdf: int = 0) -> Callback:
+        return self.source.bind(request, optimistic=True, first_pdf=first_pdf)
+
+
 @kernel
 def _tabulate(request: Request, answer: Callback, frames: int, table: Floats, work: Floats) -> None:
     tiles = (frames + TILE - 1) // TILE

@@ -93,7 +93,7 @@ class Aligner:
             self.model,
             speech,
             self.model.acoustic.scale,
-            lambda scores: self._matcher.first_pass(Job(tokens, scores, search)),
+            lambda scores: self._matcher.first_pass(Job(tokens, scores, search), plain=self.plain),
         )
 
     def run(self, speech: Speech) -> Alignment:

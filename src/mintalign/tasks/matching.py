@@ -28,7 +28,7 @@ from mintalign.graph.transcript import transcript_network
 from mintalign.lexicon.pronunciation import Pauses
 from mintalign.lexicon.tokens import Token
 from mintalign.loading.model import Model
-from mintalign.scoring import JoinedScores, Scores, TableScores
+from mintalign.scoring import JoinedScores, RoughScores, Scores, TableScores
 from mintalign.search.best_path import best_path
 from mintalign.search.mint.problem import prepare
 from mintalign.search.options import SearchOptions
@@ -148,7 +148,7 @@ class Matcher:
         """Every token in order, with nothing else but pauses, and no margins."""
         return self._search(job, self._forced_graph(job), job.scores, None)[0]
 
-    def first_pass(self, job: Job) -> Ints:
+    def first_pass(self, job: Job, *, plain: bool) -> Ints:
         """Only the pdfs, of all frames or of the first section's."""
         frames = job.scores.frame_count
         if job.search.in_pieces and frames > LONGEST_WHOLE:
@@ -157,8 +157,8 @@ class Matcher:
             expansion = self._kept[tuple(job.tokens)] = self._forced_graph(job)
             while sum(map(len, self._kept)) > _MOST_TOKENS_KEPT:
                 del self._kept[next(iter(self._kept))]
-            graph = expansion.graph
-            return graph.pdf[best_path(graph, job.scores, job.search).states(graph)]
+            graph, scores = expansion.graph, job.scores if plain else RoughScores(job.scores)
+            return graph.pdf[best_path(graph, scores, job.search).states(graph)]
         return self._rough_path(job, self._anything(job.scores)).pdfs
 
     def match(self, job: Job) -> Match:
