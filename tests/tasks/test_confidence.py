@@ -14,6 +14,7 @@ from mintalign import Aligner, NoPathError
 from mintalign.graph.lenient import GAP
 from mintalign.graph.trace import WordSpan
 from mintalign.search import best_path
+from mintalign.search.mint import passes
 from mintalign.tasks import matching, sections
 from mintalign.tasks.loud_pauses import has_sound
 from mintalign.tasks.survey import skips_in_pauses, survey
@@ -125,6 +126,18 @@ def test_a_phrase_from_further_on_does_not_lead_the_search_astray(aligner, clips
     result = align(aligner, np.concatenate([excerpt, samples]), words)
     assert "not_found" not in kinds(result)
     assert tokens_of(result)[0].start > 8
+
+
+def test_cuts_that_a_lost_beam_chose_do_not_stand(aligner, clips, monkeypatch):
+    (samples, words), (other, _) = speech(clips, 1284, 70), speech(clips, 4970, 30)
+    samples = np.concatenate([other, samples])
+    whole = align(aligner, samples, words)
+    monkeypatch.setattr(best_path, "LONGEST_WHOLE", 9000)
+    monkeypatch.setattr(passes, "_LONG_FIRST_BEAM", 120.0)  # too narrow to open a gap
+    pieces = align(aligner, samples, words)
+    assert (whole.guarantee, pieces.guarantee) == ("exact", "exact_in_pieces")
+    starts = [[word.start for word in tokens_of(each)] for each in (pieces, whole)]
+    np.testing.assert_allclose(*starts, atol=0.02)
 
 
 def test_nearly_all_words_are_kept_in_noise(aligner, clips):

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from mintalign.arrays import Floats, Ints
-from mintalign.graph.hmm import Graph
+import numpy as np
+
+from mintalign.arrays import Doubles, Floats, Ints
+from mintalign.graph.hmm import NON_EMITTING, Graph
 from mintalign.results import Guarantee
 
 
@@ -44,3 +46,12 @@ class Path:
     def states(self, graph: Graph) -> Ints:
         """The state that emits each frame."""
         return graph.emitting_states(self.arcs)
+
+    def frame_costs(self, graph: Graph) -> Doubles:
+        """Each frame's score with the arcs that lead to it. The last frame's takes all the rest."""
+        emits = graph.pdf[graph.target[self.arcs]] != NON_EMITTING
+        so_far = graph.cost[self.arcs].cumsum(dtype=np.float64)[emits]
+        so_far += self.emissions.cumsum(dtype=np.float64)
+        so_far[-1:] = self.cost
+        so_far[1:] -= so_far[:-1].copy()
+        return so_far

@@ -20,8 +20,9 @@ from mintalign.results import Alignment, Seconds
 from mintalign.scoring import Scores
 from mintalign.search.options import SearchOptions
 from mintalign.tasks.confidence import MISMATCH_BELOW, confidences_of
+from mintalign.tasks.job import Job
 from mintalign.tasks.loud_pauses import with_loud_pauses
-from mintalign.tasks.matching import Job, Matcher
+from mintalign.tasks.matching import Matcher
 from mintalign.tasks.passes import final_scores, first_statistics, self_adapted
 from mintalign.tasks.refine.times import refined_times
 from mintalign.tasks.sections import Match

@@ -6,7 +6,7 @@ gets a rough survey first, and its graph is lenient only where that found troubl
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -17,7 +17,7 @@ import numpy as np
 from mintalign.acoustic.background import Background, background_of
 from mintalign.acoustic.mixtures import Mixtures
 from mintalign.acoustic.scores import GmmScores
-from mintalign.arrays import Doubles, Floats, Ints
+from mintalign.arrays import Doubles, Ints
 from mintalign.errors import NoPathError
 from mintalign.graph.builder import Expansion, GraphBuilder
 from mintalign.graph.hmm import NON_EMITTING
@@ -40,6 +40,7 @@ from mintalign.tasks.confidence import (
     margins_of,
     typical_margin,
 )
+from mintalign.tasks.job import Job, Plan
 from mintalign.tasks.loud_pauses import has_sound
 from mintalign.tasks.sections import (
     LONGEST_WHOLE,
@@ -52,16 +53,18 @@ from mintalign.tasks.sections import (
     likely_tokens,
     sure_cut,
 )
-from mintalign.tasks.stretches import around_losses, around_skips, spliced
+from mintalign.tasks.stretches import Runs, around_losses, around_runs, losses_of, spliced, troubles
 from mintalign.tasks.survey import skips_in_pauses, survey
 from mintalign.tasks.timing import Said, said_tokens
-from mintalign.tasks.utterance import Progress
 
 # On more frames than this, forcing a wrong transcript is too slow to be worth a try.
 _LONGEST_FORCED = 4000
 _MOST_TOKENS_KEPT = 3000
 # A doubtful stretch is first tried with gaps on its own, unless it is more than this of the whole.
 _LARGEST_TRIAL = 0.7
+_LARGEST_STRETCH = 120_000 * 3000  # frames times tokens: about 20 minutes of speech
+_WORTHWHILE = 50.0  # nats; a stretch can gain less than this from its own ends alone
+_LOST = 500.0  # nats; words that lose this much in a row are in the wrong place
 # Words that last less than this can beat the background even in silence, so must beat a pause too.
 _FEW_FRAMES = 150
 
@@ -76,54 +79,11 @@ _SURVEY_BEAM, _SURVEY_HANDICAP = 260.0, 0.5
 _SURVEY_SHARE = 0.3  # of the time
 
 
-class Job(NamedTuple):
-    tokens: list[Token]
-    scores: GmmScores
-    search: SearchOptions
-    progress: Progress | None = None
-    loudness: Floats | None = None
-    forced: Expansion | None = None
-
-    def share(self, start: float, end: float) -> "Job":
-        """The same job as one step of a longer one."""
-        report = self.progress
-        return self._replace(
-            progress=report and (lambda done: report(start + (end - start) * done))
-        )
-
-    def between(self, first: Cut, last: Cut) -> "Job":
-        scores = self.scores.part(first.frame, min(last.frame, self.scores.frame_count))
-        loudness = None if self.loudness is None else self.loudness[first.frame : last.frame]
-        tokens = self.tokens[first.token : last.token]
-        return self._replace(tokens=tokens, scores=scores, loudness=loudness, forced=None)
-
-
 class _Anything(NamedTuple):
     """The background's cost in each frame, and its par."""
 
     scores: TableScores
     par: float
-
-
-class _Plan(NamedTuple):
-    """The tokens that a lenient graph holds, those where it is lenient, and its gaps' handicap."""
-
-    kept: Sequence[int]
-    loose: Collection[int]
-    passable: Collection[int]
-    handicap: float
-
-    def holding(self, tokens: set[int]) -> "_Plan":
-        """With no way to skip `tokens`."""
-        loose, passable = {*self.loose} - tokens, {*self.passable} - tokens
-        return _Plan(sorted({*self.kept, *tokens}), loose, passable, self.handicap)
-
-    def between(self, first: Cut, last: Cut) -> "_Plan":
-        kept, loose, passable = (
-            [token - first.token for token in tokens if first.token <= token < last.token]
-            for tokens in (self.kept, self.loose, self.passable)
-        )
-        return _Plan(kept, set(loose), set(passable), self.handicap)
 
 
 class Matcher:
@@ -180,18 +140,18 @@ class Matcher:
                     return match
             raise
         job, handicap = job.share(1, 1), _handicap(match.said, match.margins)
-        losses = _losses(margins + handicap)
+        losses = losses_of(margins + handicap)
         if losses.max(initial=0) < _PRICES.gap:
             return match
         first, last = around_losses(match.said, losses, _PRICES.gap)
         is_small = last.frame - first.frame < _LARGEST_TRIAL * len(losses)
         if is_small and not self._leaves_text(job.between(first, last), handicap):
             return match
-        return self._with_gaps(job, anything, _everywhere(job, handicap))
+        return self._with_gaps(job, anything, Plan.everywhere(job, handicap))
 
     def _leaves_text(self, job: Job, handicap: float) -> bool:
         """Whether the best path takes a gap or a skip, given the choice."""
-        match = self._lenient(job, self._anything(job.scores), _everywhere(job, handicap))
+        match = self._lenient(job, self._anything(job.scores), Plan.everywhere(job, handicap))
         return bool(match.pdfs.max() >= job.scores.pdf_count)
 
     def _surveyed(self, job: Job, anything: _Anything) -> Match:
@@ -212,7 +172,7 @@ class Matcher:
         last = job.between(done, end).share(done.frame / end.frame, 1)
         yield delayed(self.match(last), done.frame)
 
-    def _next_section(self, job: Job, done: Cut, end: Cut) -> tuple[_Plan, Cut]:
+    def _next_section(self, job: Job, done: Cut, end: Cut) -> tuple[Plan, Cut]:
         """Survey against more and more of the text until some of it is found."""
         frame = done.frame + SECTION_FRAMES
         count = likely_tokens(end.frame - done.frame, end.token - done.token)
@@ -226,16 +186,16 @@ class Matcher:
                 return plan._replace(kept=[]), Cut(frame - _LONGEST_FORCED, done.token)
             count *= 4
 
-    def _survey(self, job: Job, anything: _Anything) -> tuple[_Plan, Cut | None]:
+    def _survey(self, job: Job, anything: _Anything) -> tuple[Plan, Cut | None]:
         path = self._rough_path(job, anything)
         unread = job.scores.frame_count - len(path.pdfs)
         margins = np.pad(_frame_margins(path, anything), (0, unread))
-        is_doubtful = _losses(margins) > _SURVEY_PRICES.gap
+        is_doubtful = losses_of(margins) > _SURVEY_PRICES.gap
         anchors, kept, loose, passable = survey(path.words, is_doubtful, len(job.tokens))
         said = said_tokens(anchors, job.tokens)
         # With dearer gaps, the first pass of a search in pieces forces text on stray speech.
         handicap = min(_handicap(said, margins_of(said, margins)), _SURVEY_HANDICAP)
-        return _Plan(kept, loose, passable, handicap), sure_cut(anchors, margins)
+        return Plan(kept, loose, passable, handicap), sure_cut(anchors, margins)
 
     def _rough_path(self, job: Job, anything: _Anything) -> Trace:
         leniency = self._leniency(job, anything, _SURVEY_PRICES, _SURVEY_HANDICAP)
@@ -249,33 +209,46 @@ class Matcher:
         whole = int(np.flatnonzero(~emits).max(initial=-1)) + 1
         return trace(expansion, best.arcs[:whole], best.emissions[: emits[:whole].sum()])
 
-    def _with_gaps(self, job: Job, anything: _Anything, plan: _Plan) -> Match:
+    def _with_gaps(self, job: Job, anything: _Anything, plan: Plan) -> Match:
         """In noise, a pause can fit speech better than its words do. So words are not given up
         for a pause that has time for them and is not quiet."""
-        match, frames = self._lenient(job, anything, plan), job.scores.frame_count
+        match, job = self._lenient(job, anything, plan), job.share(1, 1)
+        if match.guarantee == "exact_in_pieces":
+            # Among gaps, the beam that chose the cuts can run ahead on words that were not said.
+            worthwhile = _WORTHWHILE * job.scores.scale
+            match = self._again(job, match, troubles(match, _LOST), plan, _cost, worthwhile)
         skips = [
-            (first, last)
-            for first, last in skips_in_pauses(match.said, frames)
+            (first.token, last.token)
+            for first, last in skips_in_pauses(match.said, job.scores.frame_count)
             if job.loudness is not None and has_sound(job.loudness, first.frame, last.frame)
         ]
         if not skips:
             return match
-        drowned = {index for first, last in skips for index in range(first.token, last.token)}
-        job, firmer = job.share(1, 1), plan.holding(drowned)
-        if match.guarantee != "exact_in_pieces":
-            return min(match, self._lenient(job, anything, firmer), key=_not_found)
-        for first, last in around_skips(match, skips):
+        firmer = plan.holding({token for skip in skips for token in range(*skip)})
+        if match.guarantee == "exact_in_pieces":
+            return self._again(job, match, skips, firmer, _not_found, 0)
+        return min(match, self._lenient(job, anything, firmer), key=_not_found)
+
+    def _again(
+        self,
+        job: Job,
+        match: Match,
+        runs: Runs,
+        plan: Plan,
+        fault: Callable[[Match], float],
+        least_gain: float,
+    ) -> Match:
+        """Search the stretch around each run of tokens as a whole, and keep what is better."""
+        for first, last in around_runs(match, runs):
             part = job.between(first, last)
-            anything = self._anything(part.scores)
-            loose, firm = (
-                self._lenient(part, anything, p.between(first, last)) for p in (plan, firmer)
-            )
-            better = min(loose, firm, key=_not_found)
-            again = spliced(match, first, last, better, better.cost - loose.cost)
-            match = min(match, again, key=_not_found)
+            is_vast = part.scores.frame_count * len(part.tokens) > _LARGEST_STRETCH
+            part = part._replace(search=replace(part.search, in_pieces=is_vast))
+            found = self._lenient(part, self._anything(part.scores), plan.between(first, last))
+            other = spliced(match, first, last, found)
+            match = other if fault(other) < fault(match) - least_gain else match
         return match
 
-    def _lenient(self, job: Job, anything: _Anything, plan: _Plan) -> Match:
+    def _lenient(self, job: Job, anything: _Anything, plan: Plan) -> Match:
         leniency = self._leniency(job, anything, _PRICES, plan.handicap)
         tokens = {index: job.tokens[index] for index in plan.kept}
         expansion = self._builder.build(
@@ -299,7 +272,9 @@ class Matcher:
             of_frames = _frame_margins(path, anything)
             over_pause = self._over_pause(said, path, scores)
             margins = margins_of(said, of_frames)._replace(over_pause=over_pause)
-        return Match(best.cost, best.guarantee, path.pdfs, path.labels, said, margins), of_frames
+        costs = best.frame_costs(expansion.graph)
+        match = Match(best.cost, costs, best.guarantee, path.pdfs, path.labels, said, margins)
+        return match, of_frames
 
     def _leniency(self, job: Job, anything: _Anything, nats: Prices, handicap: float) -> Leniency:
         nats = nats._replace(
@@ -335,13 +310,12 @@ class Matcher:
         return sorted(set(graph.pdf[graph.pdf >= 0].tolist()))
 
 
+def _cost(match: Match) -> float:
+    return match.cost
+
+
 def _not_found(match: Match) -> int:
     return sum(word.kind == "not_found" for word in match.said)
-
-
-def _everywhere(job: Job, handicap: float) -> _Plan:
-    every = range(len(job.tokens))
-    return _Plan(every, every, every, handicap)
 
 
 def _frame_margins(path: Trace, anything: _Anything) -> Doubles:
@@ -354,9 +328,3 @@ def _handicap(said: list[Said], margins: Margins) -> float:
     """In steps of a half, so that there are few kinds of gap."""
     wanted = _SAFE_MARGIN - typical_margin(said, margins)
     return round(2 * min(max(wanted, 0), _MOST_HANDICAP)) / 2
-
-
-def _losses(gains: Doubles) -> Doubles:
-    """The most that any run of frames loses, for each frame that it could end in."""
-    total = gains.cumsum()
-    return np.maximum.accumulate(np.maximum(total, 0)) - total

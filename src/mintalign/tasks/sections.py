@@ -26,6 +26,7 @@ class Match(NamedTuple):
     """A best path and its reading. `margins` is empty if they were not measured."""
 
     cost: float
+    frame_costs: Doubles
     guarantee: Guarantee
     pdfs: Ints
     labels: Ints
@@ -85,6 +86,7 @@ def joined(matches: Sequence[Match]) -> Match:
     """Sections in order, each already `delayed`."""
     return Match(
         sum(match.cost for match in matches),
+        np.concatenate([match.frame_costs for match in matches]),
         "beam" if matches[0].guarantee == "beam" else "exact_in_pieces",
         np.concatenate([match.pdfs for match in matches]),
         np.concatenate([match.labels for match in matches]),
