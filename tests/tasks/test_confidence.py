@@ -153,6 +153,7 @@ def test_words_drowned_in_a_long_recording_return_a_stretch_at_a_time(aligner, c
     whole = align(aligner, (samples + noise) / 32768, words)
     splices = Mock(wraps=matching.spliced)
     monkeypatch.setattr(matching, "spliced", splices)
+    monkeypatch.setattr(matching, "_LONGEST_REDONE", 4000)
     monkeypatch.setattr(best_path, "LONGEST_WHOLE", 4000)
     pieces = align(aligner, (samples + noise) / 32768, words)
     assert splices.called and len(pieces.states) == len(whole.states)

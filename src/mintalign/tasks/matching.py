@@ -62,6 +62,8 @@ _LONGEST_FORCED = 4000
 _MOST_TOKENS_KEPT = 3000
 # A doubtful stretch is first tried with gaps on its own, unless it is more than this of the whole.
 _LARGEST_TRIAL = 0.7
+# Searching all again takes seconds up to here, and adds no cuts to move the frames beside them.
+_LONGEST_REDONE = 60_000
 _LARGEST_STRETCH = 120_000 * 3000  # frames times tokens: about 20 minutes of speech
 _WORTHWHILE = 50.0  # nats; a stretch can gain less than this from its own ends alone
 _LOST = 500.0  # nats; words that lose this much in a row are in the wrong place
@@ -212,11 +214,7 @@ class Matcher:
     def _with_gaps(self, job: Job, anything: _Anything, plan: Plan) -> Match:
         """In noise, a pause can fit speech better than its words do. So words are not given up
         for a pause that has time for them and is not quiet."""
-        match, job = self._lenient(job, anything, plan), job.share(1, 1)
-        if match.guarantee == "exact_in_pieces":
-            # Among gaps, the beam that chose the cuts can run ahead on words that were not said.
-            worthwhile = _WORTHWHILE * job.scores.scale
-            match = self._again(job, match, troubles(match, _LOST), plan, _cost, worthwhile)
+        match, job = self._mended(job, anything, plan), job.share(1, 1)
         skips = [
             (first.token, last.token)
             for first, last in skips_in_pauses(match.said, job.scores.frame_count)
@@ -225,9 +223,16 @@ class Matcher:
         if not skips:
             return match
         firmer = plan.holding({token for skip in skips for token in range(*skip)})
-        if match.guarantee == "exact_in_pieces":
+        if match.guarantee == "exact_in_pieces" and job.scores.frame_count > _LONGEST_REDONE:
             return self._again(job, match, skips, firmer, _not_found, 0)
-        return min(match, self._lenient(job, anything, firmer), key=_not_found)
+        return min(match, self._mended(job, anything, firmer), key=_not_found)
+
+    def _mended(self, job: Job, anything: _Anything, plan: Plan) -> Match:
+        """Among gaps, the beam that chooses the cuts can run ahead on words that were not said."""
+        match, worthwhile = self._lenient(job, anything, plan), _WORTHWHILE * job.scores.scale
+        if match.guarantee != "exact_in_pieces":
+            return match
+        return self._again(job.share(1, 1), match, troubles(match, _LOST), plan, _cost, worthwhile)
 
     def _again(
         self,
