@@ -53,7 +53,7 @@ from mintalign.tasks.sections import (
     likely_tokens,
     sure_cut,
 )
-from mintalign.tasks.stretches import Runs, around_losses, around_runs, losses_of, spliced, troubles
+from mintalign.tasks.stretches import around_losses, around_runs, losses_of, spliced, troubles
 from mintalign.tasks.survey import skips_in_pauses, survey
 from mintalign.tasks.timing import Said, said_tokens
 
@@ -64,7 +64,8 @@ _MOST_TOKENS_KEPT = 3000
 _LARGEST_TRIAL = 0.7
 # Searching all again takes seconds up to here, and adds no cuts to move the frames beside them.
 _LONGEST_REDONE = 60_000
-_LARGEST_STRETCH = 120_000 * 3000  # frames times tokens: about 20 minutes of speech
+# Frames times tokens that an exact search covers in seconds. Loose tokens defeat its bound.
+_LARGEST_STRETCH, _LOOSE_TOKEN_WEIGHT = 120_000 * 3000, 100
 _WORTHWHILE = 50.0  # nats; a stretch can gain less than this from its own ends alone
 _LOST = 500.0  # nats; words that lose this much in a row are in the wrong place
 # Words that last less than this can beat the background even in silence, so must beat a pause too.
@@ -224,7 +225,7 @@ class Matcher:
             return match
         firmer = plan.holding({token for skip in skips for token in range(*skip)})
         if match.guarantee == "exact_in_pieces" and job.scores.frame_count > _LONGEST_REDONE:
-            return self._again(job, match, skips, firmer, _not_found, 0)
+            return self._again(job, match, around_runs(match, skips), firmer, _not_found, 0)
         return min(match, self._mended(job, anything, firmer), key=_not_found)
 
     def _mended(self, job: Job, anything: _Anything, plan: Plan) -> Match:
@@ -232,22 +233,26 @@ class Matcher:
         match, worthwhile = self._lenient(job, anything, plan), _WORTHWHILE * job.scores.scale
         if match.guarantee != "exact_in_pieces":
             return match
-        return self._again(job.share(1, 1), match, troubles(match, _LOST), plan, _cost, worthwhile)
+        stretches = [
+            ends
+            for ends in around_runs(match, troubles(match, _LOST))
+            if _is_affordable(plan, *ends)
+        ]
+        job = job.share(1, 1)._replace(search=replace(job.search, in_pieces=False))
+        return self._again(job, match, stretches, plan, _cost, worthwhile)
 
     def _again(
         self,
         job: Job,
         match: Match,
-        runs: Runs,
+        stretches: list[tuple[Cut, Cut]],
         plan: Plan,
         fault: Callable[[Match], float],
         least_gain: float,
     ) -> Match:
-        """Search the stretch around each run of tokens as a whole, and keep what is better."""
-        for first, last in around_runs(match, runs):
+        """Search each stretch on its own, and keep what is better."""
+        for first, last in stretches:
             part = job.between(first, last)
-            is_vast = part.scores.frame_count * len(part.tokens) > _LARGEST_STRETCH
-            part = part._replace(search=replace(part.search, in_pieces=is_vast))
             found = self._lenient(part, self._anything(part.scores), plan.between(first, last))
             other = spliced(match, first, last, found)
             match = other if fault(other) < fault(match) - least_gain else match
@@ -313,6 +318,12 @@ class Matcher:
     def _pause_pdfs(self) -> list[int]:
         graph = self._builder.build(transcript_network([], self._pauses)).graph
         return sorted(set(graph.pdf[graph.pdf >= 0].tolist()))
+
+
+def _is_affordable(plan: Plan, first: Cut, last: Cut) -> bool:
+    kept, loose, _, _ = plan.between(first, last)
+    tokens = len(kept) + _LOOSE_TOKEN_WEIGHT * len(loose)
+    return (last.frame - first.frame) * tokens <= _LARGEST_STRETCH
 
 
 def _cost(match: Match) -> float:
