@@ -8,7 +8,7 @@ from mintalign.errors import MintalignError, NoPathError
 from mintalign.graph.hmm import Graph
 from mintalign.scoring import TableScores
 from mintalign.search.best_path import best_path
-from mintalign.search.mint import passes
+from mintalign.search.mint import bounds, passes
 from mintalign.search.mint.problem import Problem, prepare
 from mintalign.search.options import ALGORITHMS, MEGABYTE, SearchOptions
 from mintalign.search.path import Effort
@@ -95,6 +95,35 @@ def test_the_unmerged_bound_finds_the_same_path(memory):
         arcs = passes.path_of(problem, SearchOptions(), outcome).arcs
         swept = best_path(graph, TableScores(table), SearchOptions("viterbi"))
         assert (outcome.cost, arcs.tolist()) == (swept.cost, swept.arcs.tolist()), seed
+
+
+@pytest.mark.parametrize("scale", [0.001, 0.1, 1.0])
+def test_a_long_search_round_a_looping_graph_is_exact_under_a_low_ceiling(scale):
+    looping = 0
+    for seed in range(12):
+        graph, table = random_problem(seed, states=40, frames=2100, arcs_a_state=[2, 7][seed % 2])
+        scores = TableScores(table * [1.37, 37.3, 900][seed % 3], scale)
+        try:
+            swept = best_path(graph, scores, SearchOptions("viterbi"))
+        except NoPathError:
+            continue
+        path = best_path(graph, scores, SearchOptions(memory=MEGABYTE))
+        assert (path.cost, path.arcs.tolist()) == (swept.cost, swept.arcs.tolist()), seed
+        looping += prepare(graph, scores).goes_round(scores)
+    assert looping >= 4
+
+
+def test_the_bound_of_a_looping_graph_loses_nothing_to_rounding():
+    source, target = np.divmod(np.arange(9, 81), 9)
+    source, target = np.append(0, source[target > 0]), np.append(1, target[target > 0])
+    random = np.random.default_rng(0)
+    costs = random.random(len(source))
+    graph = Graph.from_arrays(
+        pdf=np.arange(-1, 8), final=np.zeros(9), source=source, target=target, cost=costs
+    )
+    scores = TableScores(5 * random.random((5000, 8)), 0.1)
+    _, least = bounds.unmerged_bound(Problem.whole(graph, scores, MEGABYTE, Effort()), None)
+    assert least == best_path(graph, scores, SearchOptions("viterbi")).cost
 
 
 def test_a_crowded_search_changes_its_bound_and_still_reports_the_merged_one():

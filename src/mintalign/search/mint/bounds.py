@@ -102,11 +102,11 @@ def unmerged_bound(problem: Problem, progress: Progress) -> tuple[BoundSource, f
     """
     from mintalign.search.mint.unmerged import closing_costs, sweep_back
 
-    graph, sliced, frames = problem.graph, problem.prepared.sliced, problem.last
+    graph, sliced, frames = problem.graph, problem.prepared.sliced(problem.scores), problem.last
     keeps_rows = len(problem.spans) == 1
     rows = np.empty((frames + 1 if keeps_rows else _FRAMES_A_SWEEP + 1, graph.column_count), "f4")
     base, lowest = np.zeros(frames + 1), np.zeros(frames + 1, np.float32)
-    latest = np.full(graph.column_count, CEILING, np.float32)
+    latest = np.full(graph.column_count, sliced.ceiling, np.float32)
     to_go = closing_costs(sliced, problem.goal, latest)
     rows[-1], lowest[-1] = latest, latest.min()
     step = min(max(_ARCS_A_SWEEP // (len(graph.links.arcs) + 1), 1), _FRAMES_A_SWEEP)

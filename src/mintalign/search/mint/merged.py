@@ -4,7 +4,7 @@ Every real path is a path there at no higher cost, so the result never overestim
 go and is consistent. That holds with optimistic scores too, and with every rounding downward.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from mintalign.search.mint.compact import CompactGraph, Links, leaving
 CEILING = 8192.0
 COARSE = 2.0**-10
 # Larger terms give up more than their sums can round by.
-_SHAVE = 2.0**-20
+SHAVE = 2.0**-20
 HUGE = 1e30
 _ARC = np.dtype(
     [("source", np.uint32), ("target", np.uint32), ("cost", np.float32), ("rank", np.int32)]
@@ -85,10 +85,10 @@ def fill_backward(
 
 
 @inline_step
-def rounded_down(cost: Any) -> Any:
-    """A cost, or an array of them, in float64 on the coarse grid."""
+def _rounded_down(cost: float) -> float:
+    """A cost in float64 on the coarse grid."""
     finite = np.maximum(np.minimum(cost, np.float64(HUGE)), -HUGE)
-    return np.floor((finite - np.abs(finite) * _SHAVE) * (1 / COARSE)) * COARSE
+    return np.floor((finite - np.abs(finite) * SHAVE) * (1 / COARSE)) * COARSE
 
 
 @kernel
@@ -97,7 +97,7 @@ def _merge(links: Links, loops: Floats, arcs: np.ndarray, fans: Ints, seen: np.n
     for state in range(len(links.states) - 2, -1, -1):
         column = links.states[state].column
         for link in leaving(links, state):
-            cost = rounded_down(link.cost)
+            cost = _rounded_down(link.cost)
             if link.column == column:
                 loops[column] = min(loops[column], cost)
                 continue
@@ -171,7 +171,7 @@ def _step_back(merged: MergedGraph, costs: Floats, row: Floats, later: Floats) -
     lowest = simd.splat(np.float32(HUGE))
     for at in range(0, emitting, LANES):
         cost = simd.maximum(simd.minimum(simd.load(costs, at), HUGE), -HUGE)
-        cost = simd.minimum(cost * (1 - _SHAVE), cost * (1 + _SHAVE))
+        cost = simd.minimum(cost * (1 - SHAVE), cost * (1 + SHAVE))
         total = simd.multiply_add(simd.floor(cost * (1 / COARSE)), COARSE, simd.load(row, at))
         simd.store(row, at, total)
         lowest = simd.minimum(lowest, total)

@@ -9,6 +9,7 @@ from mintalign.arrays import Ints
 from mintalign.results import Guarantee
 from mintalign.search.mint import bounds
 from mintalign.search.mint.bounds import Progress
+from mintalign.search.mint.compact import GRID
 from mintalign.search.mint.engine import NO_RECORDS, Crowded, Outcome, Plan, Run
 from mintalign.search.mint.merged import COARSE
 from mintalign.search.mint.problem import QUEUE_SHARE, Problem
@@ -76,7 +77,8 @@ def solve(problem: Problem, options: SearchOptions, progress: Progress = None) -
     if options.variant.bound != "merged":
         return exact_pass(problem, options, np.inf, progress)
     may_unmerge = options.variant.containment == "earliest-first"
-    if may_unmerge and problem.prepared.merges_badly:
+    prepared = problem.prepared
+    if may_unmerge and (prepared.merges_badly or prepared.goes_round(problem.scores)):
         return unmerged_pass(problem, np.inf, progress)
     plan = Plan(beam=first_beam(problem), fewest=_FIRST_FEWEST, stride=NO_RECORDS)
     if (first := beam_pass(problem, plan)) is None:
@@ -87,7 +89,7 @@ def solve(problem: Problem, options: SearchOptions, progress: Progress = None) -
     try:
         outcome = exact_pass(problem, options, first.cost, progress, crowd)
     except Crowded:
-        problem.prepared.merges_badly = True
+        prepared.merges_badly = True
         return unmerged_pass(problem, first.cost, progress)
     # The limit can fail only where costs are too large for float64 to add them exactly.
     return outcome or exact_pass(problem, options, np.inf, progress)
@@ -97,7 +99,8 @@ def unmerged_pass(problem: Problem, known: float, progress: Progress = None) -> 
     """Any path found within a limit is the best, so the limit starts where rounding leaves it."""
     problem.release()
     bound, least = bounds.unmerged_bound(problem, progress)
-    margin = 2 * COARSE * (problem.last + 16)
+    rounding = problem.prepared.sliced(problem.scores).grid - GRID
+    margin = 2 * (rounding * problem.last + 16 * COARSE)
     limits = [min(least + margin * times, known) for times in _MARGINS]
     for limit in [*dict.fromkeys(limits), np.inf]:
         if outcome := Run(problem, bound, Plan(limit=limit)).finish():

@@ -6,13 +6,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from mintalign.arrays import Ints
 from mintalign.errors import MintalignError
 from mintalign.graph.hmm import Graph
 from mintalign.scoring import TILE, Scores
 from mintalign.search.mint.cache import ScoreCache, new_cache, scores_computed
 from mintalign.search.mint.compact import CompactGraph, Cycle, compact
-from mintalign.search.mint.merged import MergedGraph, merge
+from mintalign.search.mint.merged import CEILING, MergedGraph, merge
 from mintalign.search.path import Effort
 
 if TYPE_CHECKING:
@@ -23,6 +25,8 @@ WINDOW_SHARE, CACHE_SHARE, TRAIL_SHARE, QUEUE_SHARE = 0.3, 0.15, 0.3, 0.25
 _SOURCE_BYTES = 1024
 # No single kernel call should take long, or Ctrl-C would wait for it.
 _LONGEST_WINDOW = 256 * TILE
+# Only a search of many frames, and of many times its shortest path, is worth a look for loops.
+_FEW_FRAMES, _LAPS = 2000, 20
 
 
 class Prepared:
@@ -31,6 +35,7 @@ class Prepared:
     def __init__(self, graph: Graph) -> None:
         self.merges_badly = False  # learnt from a search, to spare the next one the attempt
         self._unrolled_from: Ints | None = None
+        self._sliced: dict[float, SlicedGraph] = {}
         try:
             self.graph = compact(graph)
         except Cycle:
@@ -43,11 +48,26 @@ class Prepared:
     def merged(self) -> MergedGraph:
         return merge(self.graph)
 
-    @cached_property
-    def sliced(self) -> "SlicedGraph":
-        from mintalign.search.mint.unmerged import slice_graph
+    def goes_round(self, scores: Scores) -> bool:
+        """Whether this is a long search in a graph whose states mostly lead to each other."""
+        is_long = scores.frame_count > max(_FEW_FRAMES, _LAPS * self.graph.frames_needed)
+        return is_long and self._loops
 
-        return slice_graph(self.graph)
+    @cached_property
+    def _loops(self) -> bool:
+        from mintalign.search.mint.cycles import strong_components
+
+        (states, arcs, _), count = self.graph.links, self.graph.state_count
+        source = np.arange(count, dtype=np.int32).repeat(np.diff(states["first_arc"]))
+        return 2 * np.bincount(strong_components(count, source, arcs["target"])).max() > count
+
+    def sliced(self, scores: Scores) -> "SlicedGraph":
+        from mintalign.search.mint.unmerged import looping_ceiling, slice_graph
+
+        ceiling = looping_ceiling(scores.scale) if self.goes_round(scores) else CEILING
+        if ceiling not in self._sliced:
+            self._sliced[ceiling] = slice_graph(self.graph, ceiling)
+        return self._sliced[ceiling]
 
     def original_arcs(self, arcs: Ints) -> Ints:
         restored = self.graph.original_arcs(arcs)

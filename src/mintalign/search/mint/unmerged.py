@@ -5,7 +5,8 @@ least cost to go of each column is kept. That is admissible though not consisten
 does not add up over the frames, so the search that follows expands a few tokens a frame.
 """
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +14,13 @@ from mintalign.arrays import Doubles, Floats, Ints
 from mintalign.native import simd
 from mintalign.native.kernel import inline_step, kernel
 from mintalign.native.simd import LANES
-from mintalign.search.mint.compact import CompactGraph
-from mintalign.search.mint.merged import CEILING, HUGE, rounded_down
+from mintalign.search.mint.compact import GRID, CompactGraph, on_grid
+from mintalign.search.mint.merged import CEILING, HUGE, SHAVE
 
 # An emitting state with more arcs than this hands them to a hub, or its slice would be mostly idle.
 _MOST_ARCS_A_LANE = 6
+_FLOAT32_STEPS = 2**23  # from zero to the ceiling, with as many again for sums
+_LOOPING_NATS = 640
 
 
 class Vectors(NamedTuple):
@@ -40,6 +43,7 @@ class SlicedGraph(NamedTuple):
         slices: the other arcs, with one node in each lane.
         hubs: a hub's arcs, side by side in the lanes.
         hub_column: -1 for a hub that stands in for an emitting state's arcs.
+        ceiling, grid: costs above each frame's least stop at the one, and lie on the other.
     """
 
     node: Ints
@@ -48,13 +52,27 @@ class SlicedGraph(NamedTuple):
     slices: Vectors
     hubs: Vectors
     hub_column: Ints
+    ceiling: float
+    grid: float
 
 
-def slice_graph(graph: CompactGraph) -> SlicedGraph:
+def looping_ceiling(scale: float) -> float:
+    """Where most states lead to each other, no cost to go is far above the least.
+
+    A low ceiling allows a fine grid, and the rounding to a coarse one adds up over the frames.
+    """
+    return min(2.0 ** math.ceil(math.log2(max(_LOOPING_NATS * scale, 1))), CEILING)
+
+
+def slice_graph(graph: CompactGraph, ceiling: float) -> SlicedGraph:
+    grid = max(ceiling / _FLOAT32_STEPS, GRID)
     states, arcs, first_emitting = graph.links
     column = states["column"][:-1].astype(np.int32)
     source = np.arange(graph.state_count, dtype=np.int32).repeat(np.diff(states["first_arc"]))
-    target, cost = arcs["target"], rounded_down(arcs["cost"]).astype(np.float32)
+    target, cost = (
+        arcs["target"],
+        _lowered(arcs["cost"].astype(np.float64), ceiling, grid).astype(np.float32),
+    )
     is_loop = source == target
     looping, loop_cost = source[is_loop], cost[is_loop]
     source, target, cost = source[~is_loop], target[~is_loop], cost[~is_loop]
@@ -84,7 +102,15 @@ def slice_graph(graph: CompactGraph) -> SlicedGraph:
     _fill(slices, lane_of(busy, 0), emitting_nodes + hub[busy], 0)
     _fill(hubs, hubs.first[hub[source[~own]]] * LANES + rank[~own], node[target[~own]], cost[~own])
     hub_column = np.where(hub_states < first_emitting, column[hub_states], -1)
-    return SlicedGraph(node, first_slice, loops, slices, hubs, hub_column)
+    return SlicedGraph(node, first_slice, loops, slices, hubs, hub_column, ceiling, grid)
+
+
+@inline_step
+def _lowered(cost: Any, ceiling: float, grid: float) -> Any:
+    """A cost in float64, or an array of them, as the search counts it and then down to the grid."""
+    counted = on_grid(np.maximum(np.minimum(cost, HUGE), -HUGE))
+    excess = np.maximum(np.abs(counted) - ceiling / 2, 0)
+    return np.floor((counted - 2 * SHAVE * excess) / grid) * grid
 
 
 def _firsts(sizes: np.ndarray) -> np.ndarray:
@@ -117,7 +143,7 @@ def closing_costs(graph: SlicedGraph, goal: int, summary: Floats) -> Floats:
     """[2, nodes]: the cost to go of each node after the last frame, and room for one more frame."""
     nodes = -(-(len(graph.loops) + len(graph.hub_column)) // LANES) * LANES
     to_go = simd.aligned_empty((2, nodes), np.float32)
-    to_go[:] = CEILING
+    to_go[:] = graph.ceiling
     to_go[0, graph.node[goal]] = 0
     _close(graph, to_go[0], summary)
     return to_go
@@ -139,8 +165,10 @@ def sweep_back(
     later, earlier = to_go[0], to_go[1]
     for frame in range(len(costs) - 1, -1, -1):
         # What is taken off keeps the numbers small. Any amount on the grid would be correct.
-        drift = min(_least(summaries[frame + 1]), CEILING) + rounded_down(_least(costs[frame]))
-        summaries[frame, :] = CEILING
+        drift = min(_least(summaries[frame + 1]), graph.ceiling) + _lowered(
+            _least(costs[frame]), graph.ceiling, graph.grid
+        )
+        summaries[frame, :] = graph.ceiling
         _pass_slices(graph, costs[frame], drift, later, earlier, summaries[frame])
         _pass_hubs(graph, earlier, summaries[frame], False)
         base[frame] = base[frame + 1] + drift
@@ -163,11 +191,15 @@ def _pass_slices(
     graph: SlicedGraph, costs: Floats, drift: float, later: Floats, to_go: Floats, summary: Floats
 ) -> None:
     for column in range(len(costs)):
-        emission = np.float32(rounded_down(costs[column]) - drift)
-        least = simd.splat(np.float32(CEILING))
+        emission = np.float32(
+            _lowered(np.float64(costs[column]), graph.ceiling, graph.grid) - drift
+        )
+        least = simd.splat(np.float32(graph.ceiling))
         for group in range(graph.first_slice[column], graph.first_slice[column + 1]):
             stay = simd.load(graph.loops, group * LANES) + simd.load(later, group * LANES)
-            total = simd.minimum(_onward(graph.slices, group, later, stay) + emission, CEILING)
+            total = simd.minimum(
+                _onward(graph.slices, group, later, stay) + emission, graph.ceiling
+            )
             simd.store(to_go, group * LANES, total)
             least = simd.minimum(least, total)
         summary[column] = simd.smallest(least)
@@ -177,7 +209,7 @@ def _pass_slices(
 def _pass_hubs(graph: SlicedGraph, to_go: Floats, summary: Floats, may_end: bool) -> None:
     for hub in range(len(graph.hub_column)):
         node, column = len(graph.loops) + hub, graph.hub_column[hub]
-        known = simd.splat(to_go[node] if may_end else np.float32(CEILING))
+        known = simd.splat(to_go[node] if may_end else np.float32(graph.ceiling))
         to_go[node] = simd.smallest(_onward(graph.hubs, hub, to_go, known))
         if column >= 0:
             summary[column] = min(summary[column], to_go[node])
