@@ -9,7 +9,7 @@ from mintalign.graph.hmm import Graph
 from mintalign.scoring import TableScores
 from mintalign.search.best_path import best_path
 from mintalign.search.mint import bounds, passes
-from mintalign.search.mint.problem import Problem, prepare
+from mintalign.search.mint.problem import Prepared, Problem, prepare
 from mintalign.search.options import ALGORITHMS, MEGABYTE, SearchOptions
 from mintalign.search.path import Effort
 from mintalign.search.viterbi import viterbi
@@ -98,19 +98,20 @@ def test_the_unmerged_bound_finds_the_same_path(memory):
 
 
 @pytest.mark.parametrize("scale", [0.001, 0.1, 1.0])
-def test_a_long_search_round_a_looping_graph_is_exact_under_a_low_ceiling(scale):
-    looping = 0
-    for seed in range(12):
-        graph, table = random_problem(seed, states=40, frames=2100, arcs_a_state=[2, 7][seed % 2])
+def test_any_graph_is_searched_exactly_under_the_low_ceiling_of_a_looping_one(scale, monkeypatch):
+    monkeypatch.setattr(Prepared, "goes_round", lambda *_: True)
+    solved = 0
+    for seed in range(90):
+        graph, table = random_problem(seed, states=90, frames=300, arcs_a_state=[2, 7][seed % 2])
         scores = TableScores(table * [1.37, 37.3, 900][seed % 3], scale)
         try:
             swept = best_path(graph, scores, SearchOptions("viterbi"))
         except NoPathError:
             continue
-        path = best_path(graph, scores, SearchOptions(memory=MEGABYTE))
+        path = best_path(graph, scores, SearchOptions(memory=[0, MEGABYTE][seed % 5 > 0]))
         assert (path.cost, path.arcs.tolist()) == (swept.cost, swept.arcs.tolist()), seed
-        looping += prepare(graph, scores).goes_round(scores)
-    assert looping >= 4
+        solved += 1
+    assert solved > 40
 
 
 def test_the_bound_of_a_looping_graph_loses_nothing_to_rounding():

@@ -59,7 +59,8 @@ class Prepared:
 
         (states, arcs, _), count = self.graph.links, self.graph.state_count
         source = np.arange(count, dtype=np.int32).repeat(np.diff(states["first_arc"]))
-        return 2 * np.bincount(strong_components(count, source, arcs["target"])).max() > count
+        largest = np.bincount(strong_components(count, source, arcs["target"])).max()
+        return 2 * int(largest) > count
 
     def sliced(self, scores: Scores) -> "SlicedGraph":
         from mintalign.search.mint.unmerged import looping_ceiling, slice_graph
