@@ -19,7 +19,7 @@ from mintalign.tasks.spot.rivals import Rivals
 from mintalign.tasks.spot.score import Evidence, Traits, evidence_of, score_of
 
 _LOOK_AHEAD = 24  # frames, after which the background has forgotten where it started
-_ROUGH_BEAM = 5.0
+_ROUGH_BEAM, _STRIDE = 5.0, 3
 _RIVAL_REACH = 20  # frames by which a rival may overhang a candidate
 
 
@@ -117,15 +117,15 @@ class Search:
 def likeliest_pdfs(plan: Plan, mixtures: Mixtures, features: Floats) -> Ints:
     """The pdf of each frame on the background's best path, to adapt to a speaker by.
 
-    For that it is enough to score every other frame, and to use its scores twice.
+    For that it is enough to score every third frame, and to repeat its scores.
     """
-    tabulator, size = Tabulator(mixtures.pdf_count), 2 * BLOCK
+    tabulator, size = Tabulator(mixtures.pdf_count), _STRIDE * BLOCK
     scored, table = (simd.aligned_empty((n, tabulator.width), np.float32) for n in (BLOCK, size))
     forward, pdfs = Walk.start(plan.forward, size, _ROUGH_BEAM), np.empty(len(features), np.int32)
     for first in range(0, len(features), size):
-        path, scores = pdfs[first:][:size], plan.scores(mixtures, features[first:][:size:2])
+        path, scores = pdfs[first:][:size], plan.scores(mixtures, features[first:][:size:_STRIDE])
         tabulator.fill(scores, scored)
-        table.reshape(BLOCK, 2, -1)[: scores.frame_count] = scored[: scores.frame_count, None]
+        table.reshape(BLOCK, _STRIDE, -1)[: scores.frame_count] = scored[: scores.frame_count, None]
         walk(plan.forward, forward, table, (0, len(path), 1), tabulator.columns.before)
         trace_back(plan.backward, forward.arrivals, table, path)
     return pdfs
