@@ -98,4 +98,10 @@ def rows(inputs: Inputs) -> Iterator[Row]:
     peer, found = f"Kaldi at beam {WIDE_BEAM}", verdicts(inputs, folder, [clip], WIDE_BEAM)
     yield Row(f"{minutes} minutes, `--plain`", peer, usage, wide, None, found)
     clip = joined(clips, inputs.scratch / "tenfold/tenfold.wav", 10 * minutes)
-    yield Row(f"{10 * minutes} minutes, defaults", ours=ours(clip.audio.parent))
+    yield tenfold(folder, clip.audio.parent, minutes)
+
+
+def tenfold(short: Path, long: Path, minutes: int) -> Row:
+    one, ten = in_turn(partial(ours, short), partial(ours, long), rounds=2)
+    growth = f"{ten.cpu / one.cpu:.1f} times as long as {minutes} minutes"
+    return Row(f"{10 * minutes} minutes, defaults", ours=ten, agreement=growth)
