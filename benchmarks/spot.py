@@ -6,13 +6,14 @@ import random
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from benchmarks.harness import MINTALIGN, Inputs, Row, Unavailable, Usage, run
+from benchmarks.harness import MINTALIGN, Inputs, Row, Unavailable, Usage, in_turn, run
 
 RATE = 16000
 SAMPLE_HOURS = 0.909
@@ -41,9 +42,18 @@ def rows(inputs: Inputs) -> Iterator[Row]:
     if find_spec("pocketsphinx") is None:
         raise Unavailable("pocketsphinx is not installed")
     if not inputs.quick:
-        theirs = run([sys.executable, "-m", "benchmarks.spot", inputs.sample, keywords, hits])
-        both = f"average precision {precision} against {average_precision(inputs, hits)}"
-        yield Row("`spot`, 100 keywords", "pocketsphinx", ours, theirs, 8, both)
+        yield beside_pocketsphinx(inputs, keywords)
+
+
+def beside_pocketsphinx(inputs: Inputs, keywords: Path) -> Row:
+    mine, other = inputs.scratch / "ours.tsv", inputs.scratch / "theirs.tsv"
+    ours, theirs = in_turn(
+        partial(spot, inputs.sample, keywords, mine, "--threshold", "0"),
+        partial(run, [sys.executable, "-m", "benchmarks.spot", inputs.sample, keywords, other]),
+        rounds=2,
+    )
+    both = " against ".join(str(average_precision(inputs, hits)) for hits in (mine, other))
+    return Row("`spot`, 100 keywords", "pocketsphinx", ours, theirs, 8, f"average precision {both}")
 
 
 def spot(audio: Path, keywords: Path, hits: Path, *options: str) -> Usage:
