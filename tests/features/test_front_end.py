@@ -61,26 +61,18 @@ def test_runs_hold_the_windows_of_the_padded_signal():
     for _ in range(1500):
         window, shift = generator.randint(2, 12), generator.randint(1, 15)
         framing = Framing(1000, window, shift, generator.choice(["snip", "mirror", "zeros"]))
-        offset, step = generator.randint(-9, 9), generator.choice([shift, generator.randint(1, 20)])
         samples = np.arange(1, generator.randint(2, 90), dtype=np.float32)
         padded = np.pad(samples, 99, "constant" if framing.edges == "zeros" else "symmetric")
         count = framing.count(len(samples))
-        starts = range(0, (count - 1) * shift + 1, step)
-        expected = [padded[99 + framing.first_sample + offset + at :][:window] for at in starts]
+        starts = range(0, (count - 1) * shift + 1, shift)
+        expected = [padded[99 + framing.first_sample + at :][:window] for at in starts]
         blocks = np.split(samples, sorted(generator.choices(range(90), k=generator.randrange(9))))
         found = [
-            run[index * step :][:window]
-            for run, count in framing.runs(blocks, offset, step)
+            run[index * shift :][:window]
+            for run, count in framing.runs(blocks)
             for index in range(count)
         ]
         np.testing.assert_array_equal(found, expected)
-
-
-def test_an_offset_and_a_finer_step_give_the_frames_between():
-    front_end, audio = FRONT_ENDS["kaldi"], array_audio(SPEECH, RATE)
-    later = front_end.statics(array_audio(SPEECH[40:], RATE))[:250]
-    np.testing.assert_array_equal(front_end.statics(audio, offset=40)[:250], later)
-    np.testing.assert_array_equal(front_end.statics(audio, shift=40)[1::4][:250], later)
 
 
 def test_times():

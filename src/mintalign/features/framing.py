@@ -65,15 +65,8 @@ class Framing:
         frames = (np.asarray(seconds, np.float64) - self.boundaries(0)) / self.period
         return np.maximum(np.rint(frames), 0).astype(np.int64)
 
-    def runs(
-        self, blocks: Iterable[Floats], offset: int = 0, shift: int | None = None
-    ) -> Iterator[tuple[Floats, int]]:
-        """Regroup samples into runs, each with the number of windows that start at its start.
-
-        `offset` moves every window later by so many samples, and leaves their number as it is.
-        With a `shift` other than the usual, windows cover the same span more or less densely.
-        """
-        step = shift or self.shift
+    def runs(self, blocks: Iterable[Floats]) -> Iterator[tuple[Floats, int]]:
+        """Regroup samples into runs, each with the number of windows that start at its start."""
         padding: Literal["constant", "symmetric"] = (
             "constant" if self.edges == "zeros" else "symmetric"
         )
@@ -82,22 +75,21 @@ class Framing:
         for block, is_last in _marking_last(blocks):
             held = np.concatenate([held, block]) if len(held) else block
             end = held_from + len(held)
-            start = self.first_sample + offset + done * step
-            count = (self.count(end) - 1) * self.shift // step + 1 - done
+            start = self.first_sample + done * self.shift
+            count = self.count(end) - done
             if not is_last:  # wait for whole windows, and for all that the start reflects
-                whole = (end - start - self.window) // step + 1 if end >= -start else 0
+                whole = (end - start - self.window) // self.shift + 1 if end >= -start else 0
                 count = min(count, whole)
             if count > 0:
-                stop = start + (count - 1) * step + self.window
+                stop = start + (count - 1) * self.shift + self.window
                 before, after = max(-start, 0), max(stop - end, 0)
                 run = np.pad(held, (before, after), padding) if before or after else held
                 yield run[start + before - held_from :], count
                 done += count
             # A spare window stays behind, since the end of the audio may have to be reflected.
-            keep_from = min(self.first_sample + offset + done * step, end - self.window)
-            if keep_from > self.window + abs(offset) + held_from:
-                dropped = keep_from - abs(offset) - held_from
-                held, held_from = held[dropped:], held_from + dropped
+            keep_from = min(self.first_sample + done * self.shift, end - self.window)
+            if keep_from > self.window + held_from:
+                held, held_from = held[keep_from - held_from :], keep_from
 
 
 def _marking_last(blocks: Iterable[Floats]) -> Iterator[tuple[Floats, bool]]:

@@ -61,16 +61,8 @@ class FrontEnd:
         """[frames, dimension], normalised by this recording alone."""
         return self.finish(self.statics(audio, plain=plain))
 
-    def statics(
-        self,
-        audio: Audio,
-        *,
-        plain: bool = False,
-        offset: int = 0,
-        shift: int | None = None,
-        raise_level: bool = True,
-    ) -> Floats:
-        """[frames, static_width]. `offset` and `shift` are as in `Framing.runs`.
+    def statics(self, audio: Audio, *, plain: bool = False, raise_level: bool = True) -> Floats:
+        """[frames, static_width].
 
         `plain` gives the toolkit's own numbers. Without it, very quiet audio is made louder, and
         a frame of digital silence becomes a row of NaN, which `statistics` leaves out and `finish`
@@ -78,19 +70,17 @@ class FrontEnd:
         """
         if audio.sample_rate < self.sample_rate:
             _note_narrow_band(audio.sample_rate, self.sample_rate)
-        statics, energy, is_flat = self._analyse(self.samples(audio), offset, shift)
+        statics, energy, is_flat = self._analyse(self.samples(audio))
         if not plain and len(statics):
             loud = _loud_energy(energy[~is_flat])
             if raise_level and (gain := _gain((loud / self.framing.window) ** 0.5)) > 1:
                 del statics
-                statics = self._analyse((b * gain for b in self.samples(audio)), offset, shift)[0]
+                statics = self._analyse(block * gain for block in self.samples(audio))[0]
             statics[is_flat | (energy <= loud * _SILENT_RATIO)] = np.nan
         if self.pitch is None or len(statics) == 0:
             return statics
         pitch = self.pitch(lambda: self.samples(audio))
-        starts = offset + np.arange(len(statics)) * (shift or self.framing.shift)
-        nearest = np.rint(starts / self.framing.shift).astype(int)
-        return np.hstack([statics, pitch.take(nearest, 0, mode="clip")])
+        return np.hstack([statics, pitch.take(np.arange(len(statics)), 0, mode="clip")])
 
     def samples(self, audio: Audio) -> Iterator[Floats]:
         """Blocks of samples at the model's rate."""
@@ -129,15 +119,13 @@ class FrontEnd:
             features[start - first : stop - first] = self.dynamics(block)[margin:][: stop - start]
         return features
 
-    def _analyse(
-        self, blocks: Iterable[Floats], offset: int, shift: int | None
-    ) -> tuple[Floats, Floats, Bools]:
+    def _analyse(self, blocks: Iterable[Floats]) -> tuple[Floats, Floats, Bools]:
         """Each frame's coefficients, its energy, and whether half of it is one repeated sample."""
         # Unlike a list of arrays to join, a bytearray grows without a second copy of ten hours.
         statics, energy, flat = bytearray(), bytearray(), bytearray()
         prepared = self.prepare(blocks) if self.prepare else blocks
-        for samples, count in self.framing.runs(prepared, offset, shift):
-            measures = self.spectrum.measure(samples, shift or self.framing.shift, count)
+        for samples, count in self.framing.runs(prepared):
+            measures = self.spectrum.measure(samples, self.framing.shift, count)
             statics += self.coefficients(measures).data
             energy += measures.raw_energy.data
             flat += (measures.longest_run >= self.framing.window / 2).data
