@@ -97,7 +97,8 @@ def aligned(aligner: Aligner, clips: Sequence[Clip]) -> Iterator[tuple[Clip, Ali
         own = [clip for clip in clips if clip.speaker == speaker]
         audios = [open_audio(clip.audio) for clip in own]
         statics = [front_end.statics(audio, plain=aligner.plain) for audio in audios]
-        statistics = sum(map(front_end.statistics, statics), SpeakerStatistics())
+        sums = [front_end.statistics(rows, plain=aligner.plain) for rows in statics]
+        statistics = sum(sums, SpeakerStatistics())
         for clip, audio, rows in zip(own, audios, statics, strict=True):
             speech = Utterance(clip.text, audio.duration, rows, statistics, audio=audio)
             yield clip, aligner.run(speech)

@@ -81,7 +81,8 @@ def test_both_passes_agree_with_kaldi_from_the_audio(case):
     aligner, front_end = case.aligner, case.aligner.model.front_end
     audio = {name: open_audio(path) for name, path in case.files.items()}
     statics = {name: front_end.statics(each, plain=True) for name, each in audio.items()}
-    statistics = sum(map(front_end.statistics, statics.values()), SpeakerStatistics())
+    sums = [front_end.statistics(rows, plain=True) for rows in statics.values()]
+    statistics = sum(sums, SpeakerStatistics())
 
     def speech(name, transform=None):
         text, duration = case.texts[name], audio[name].duration

@@ -13,11 +13,13 @@ import numpy as np
 
 from mintalign.arrays import Bools, Floats
 from mintalign.errors import MintalignError
+from mintalign.features.activity import BLOCK, near_speech, speaking_blocks
 from mintalign.features.dynamics import Differences, Projection
 from mintalign.features.framing import Framing
 from mintalign.features.normalise import Normalisation, SpeakerStatistics
 from mintalign.features.resampling import resample, resample_as_kaldi
 from mintalign.features.spectrum import Measures, Spectrum
+from mintalign.features.voices import FEWEST_BLOCKS, level_voices
 from mintalign.formats.audio import Audio
 
 _FRAMES_AT_ONCE = 1 << 13
@@ -59,24 +61,27 @@ class FrontEnd:
 
     def features(self, audio: Audio, *, plain: bool = False) -> Floats:
         """[frames, dimension], normalised by this recording alone."""
-        return self.finish(self.statics(audio, plain=plain))
+        statics = self.statics(audio, plain=plain)
+        return self.finish(statics, self.statistics(statics, plain=plain))
 
-    def statics(self, audio: Audio, *, plain: bool = False, raise_level: bool = True) -> Floats:
+    def statics(self, audio: Audio, *, plain: bool = False, is_slice: bool = False) -> Floats:
         """[frames, static_width].
 
-        `plain` gives the toolkit's own numbers. Without it, very quiet audio is made louder, and
-        a frame of digital silence becomes a row of NaN, which `statistics` leaves out and `finish`
-        fills in. Turn `raise_level` off for slices of one stream, lest each get its own gain.
+        `plain` gives the toolkit's own numbers. Without it, a frame of digital silence becomes a
+        row of NaN, which `statistics` leaves out and `finish` fills in. Very quiet audio is also
+        made louder and changes of voice are levelled, unless this `is_slice` of a stream.
         """
         if audio.sample_rate < self.sample_rate:
             _note_narrow_band(audio.sample_rate, self.sample_rate)
         statics, energy, is_flat = self._analyse(self.samples(audio))
         if not plain and len(statics):
             loud = _loud_energy(energy[~is_flat])
-            if raise_level and (gain := _gain((loud / self.framing.window) ** 0.5)) > 1:
+            if not is_slice and (gain := _gain((loud / self.framing.window) ** 0.5)) > 1:
                 del statics
                 statics = self._analyse(block * gain for block in self.samples(audio))[0]
             statics[is_flat | (energy <= loud * _SILENT_RATIO)] = np.nan
+            if not is_slice:
+                self._level_voices(statics)
         if self.pitch is None or len(statics) == 0:
             return statics
         pitch = self.pitch(lambda: self.samples(audio))
@@ -91,8 +96,12 @@ class FrontEnd:
         convert: Callable[..., Iterator[Floats]] = resample_as_kaldi if as_kaldi else resample
         return convert(audio.blocks(), audio.sample_rate, self.sample_rate)
 
-    def statistics(self, statics: Floats) -> SpeakerStatistics:
-        return SpeakerStatistics.of(statics, self.loudness_column)
+    def statistics(self, statics: Floats, *, plain: bool = False) -> SpeakerStatistics:
+        """Without `plain`, long pauses do not count towards the mean."""
+        column = self.loudness_column
+        if plain or column is None:
+            return SpeakerStatistics.of(statics, column)
+        return SpeakerStatistics.of(statics, column, near_speech(statics[:, column], self._decibel))
 
     def finish(
         self,
@@ -118,6 +127,19 @@ class FrontEnd:
             )
             features[start - first : stop - first] = self.dynamics(block)[margin:][: stop - start]
         return features
+
+    def _level_voices(self, statics: Floats) -> None:
+        columns = [column for column in self.normalisation.columns if column < statics.shape[1]]
+        if columns and self.loudness_column is not None and len(statics) >= FEWEST_BLOCKS * BLOCK:
+            is_speaking = speaking_blocks(statics[:, self.loudness_column], self._decibel)
+            level_voices(statics, columns, is_speaking)
+
+    @functools.cached_property
+    def _decibel(self) -> float:
+        """How far it moves the loudness column, measured on a chirp."""
+        chirp = np.sin(np.arange(4 * self.framing.window) ** 2).astype(np.float32)
+        soft, loud = (self._analyse([gain * chirp])[0][0] for gain in (100, 1000))
+        return float((loud - soft)[self.loudness_column]) / 20
 
     def _analyse(self, blocks: Iterable[Floats]) -> tuple[Floats, Floats, Bools]:
         """Each frame's coefficients, its energy, and whether half of it is one repeated sample."""

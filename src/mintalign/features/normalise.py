@@ -1,15 +1,18 @@
 """Statistics of a speaker's static features, and the normalisations that use them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mintalign.arrays import Doubles, Floats
+from mintalign.arrays import Bools, Doubles, Floats
 from mintalign.errors import MintalignError
 
 _GRID = 2.0**14
 _BACKGROUND_SHARE = 20  # the quietest frame in so many counts as background
 _ROWS_AT_ONCE = 1 << 14
+# Nine in ten of a speaker's recordings have a mean this near to the speaker's, in squared
+# deviations a column: so much for any length, and so much more divided by its frames.
+_DRIFT, _CHANCE = 0.03, 22.0
 
 
 def on_grid(sums: np.ndarray) -> Doubles:
@@ -29,20 +32,24 @@ class SpeakerStatistics:
     peak: float = -np.inf  # of the loudness column
 
     @classmethod
-    def of(cls, statics: Floats, loudness_column: int | None) -> "SpeakerStatistics":
+    def of(
+        cls, statics: Floats, loudness_column: int | None, in_mean: Bools | None = None
+    ) -> "SpeakerStatistics":
+        """`in_mean` picks the frames for the mean and variance. The background may use any."""
         heard = np.flatnonzero(~np.isnan(statics[:, 0]))
         if len(heard) == 0:
             return cls()
+        counted = heard if in_mean is None else heard[in_mean[heard]]
         sums, squares = np.zeros((2, statics.shape[1]))
-        for first in range(0, len(heard), _ROWS_AT_ONCE):
-            rows = statics.take(heard[first : first + _ROWS_AT_ONCE], 0).astype(np.float64)
+        for first in range(0, len(counted), _ROWS_AT_ONCE):
+            rows = statics.take(counted[first : first + _ROWS_AT_ONCE], 0).astype(np.float64)
             sums += np.einsum("ij->j", rows)
             squares += np.einsum("ij,ij->j", rows, rows)
-        count, sums, squares = len(heard), on_grid(sums), on_grid(squares)
+        count, sums, squares = len(counted), on_grid(sums), on_grid(squares)
         if loudness_column is None:
             return cls(count, sums, squares, count, sums)
         loudness = statics[:, loudness_column][heard]
-        rank = count // _BACKGROUND_SHARE
+        rank = len(heard) // _BACKGROUND_SHARE
         quiet = heard[loudness <= np.partition(loudness, rank)[rank]]
         background = on_grid(statics[quiet].sum(0, dtype=np.float64))
         return cls(count, sums, squares, len(quiet), background, float(loudness.max()))
@@ -65,6 +72,23 @@ class SpeakerStatistics:
             self.background_count + other.background_count,
             self.background_sums + other.background_sums,
             max(self.peak, other.peak),
+        )
+
+    def drawn_to(self, own: "SpeakerStatistics") -> "SpeakerStatistics":
+        """Moved towards one recording's, as far as that differs by more than chance."""
+        if not (self.count and own.count):
+            return self
+        distance = np.square((own.mean - self.mean) / self.deviation).mean()
+        if distance <= (usual := _DRIFT + _CHANCE / own.count):
+            return self
+        kept = usual / distance
+        taken = (1 - kept) * self.count / own.count
+        return replace(
+            self,
+            sums=kept * self.sums + taken * own.sums,
+            squares=kept * self.squares + taken * own.squares,
+            background_count=1,
+            background_sums=kept * self.background + (1 - kept) * own.background,
         )
 
     @property

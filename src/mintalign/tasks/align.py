@@ -95,6 +95,7 @@ class Aligner:
             speech,
             self.model.acoustic.scale,
             lambda scores: self._matcher.first_pass(Job(tokens, scores, search), plain=self.plain),
+            plain=self.plain,
         )
 
     def run(self, speech: Speech) -> Alignment:

@@ -109,7 +109,7 @@ class Decoder:
 
     def first_pass(self, speech: Speech) -> "FmllrStatistics":
         """What an utterance adds to its speaker's transform, for a speaker-adaptive model."""
-        return first_statistics(self.model, speech, self.scale, self._best_pdfs)
+        return first_statistics(self.model, speech, self.scale, self._best_pdfs, plain=self.plain)
 
     def run(self, speech: Speech) -> Alignment:
         """Decode an utterance whose speaker's statistics, and transform if any, are known."""

@@ -30,13 +30,19 @@ def self_adapted(
 
 
 def first_statistics(
-    model: Model, speech: Speech, scale: float, best_pdfs: Callable[[GmmScores], Ints]
+    model: Model,
+    speech: Speech,
+    scale: float,
+    best_pdfs: Callable[[GmmScores], Ints],
+    *,
+    plain: bool,
 ) -> "FmllrStatistics":
     """What an utterance adds to its speaker's transform, by the path that `best_pdfs` finds."""
     from mintalign.acoustic.fmllr import FmllrStatistics
     from mintalign.tasks.adapt import gather
 
-    features, total = features_of(model.front_end, speech, adapted=False), FmllrStatistics()
+    features = features_of(model.front_end, speech, plain=plain, adapted=False)
+    total = FmllrStatistics()
     try:
         pdfs = best_pdfs(_scores(model, features, scale, is_adapted=False))
     except NoPathError:
@@ -50,7 +56,8 @@ def first_statistics(
 def final_scores(model: Model, speech: Speech, scale: float, *, plain: bool) -> GmmScores:
     """Kaldi, and so `plain`, uses the speaker-adaptive mixtures even with no transform."""
     is_adapted = plain or speech.transform is not None
-    return _scores(model, features_of(model.front_end, speech), scale, is_adapted=is_adapted)
+    features = features_of(model.front_end, speech, plain=plain)
+    return _scores(model, features, scale, is_adapted=is_adapted)
 
 
 def _scores(model: Model, features: Frames, scale: float, *, is_adapted: bool) -> GmmScores:

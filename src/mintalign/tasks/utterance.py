@@ -65,23 +65,41 @@ def opened_audio(
     return array_audio(audio, sample_rate, channel=channel)
 
 
-def features_of(front_end: FrontEnd, speech: Speech, *, adapted: bool = True) -> Frames:
+def features_of(
+    front_end: FrontEnd, speech: Speech, *, plain: bool = False, adapted: bool = True
+) -> Frames:
     """The finished features. Those of a long recording are computed as they are sliced."""
-    features = _Features(front_end, speech, speech.transform if adapted else None)
+    statistics = _statistics_for(front_end, speech, plain=plain)
+    features = _Features(
+        front_end, speech.statics, statistics, speech.transform if adapted else None
+    )
     return features if features.shape[0] > _MOST_FRAMES_HELD else features[:]
 
 
+def _statistics_for(front_end: FrontEnd, speech: Speech, *, plain: bool) -> SpeakerStatistics:
+    """A folder may mix speakers or microphones, so only `plain` trusts its statistics fully."""
+    shared = speech.statistics if front_end.normalises_speaker else None
+    if shared and plain:
+        return shared
+    own = front_end.statistics(speech.statics, plain=plain)
+    return shared.drawn_to(own) if shared else own
+
+
+@dataclass(frozen=True)
 class _Features:
-    def __init__(self, front_end: FrontEnd, speech: Speech, transform: Floats | None) -> None:
-        self._front_end, self._statics, self._transform = front_end, speech.statics, transform
-        shared = speech.statistics if front_end.normalises_speaker else None
-        self._statistics = shared or front_end.statistics(self._statics)
-        self.shape = (len(self._statics), front_end.dimension)
+    front_end: FrontEnd
+    statics: Floats
+    statistics: SpeakerStatistics
+    transform: Floats | None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.statics), self.front_end.dimension
 
     def __getitem__(self, rows: slice) -> Floats:
-        features = self._front_end.finish(self._statics, self._statistics, rows.start, rows.stop)
-        if self._transform is None:
+        features = self.front_end.finish(self.statics, self.statistics, rows.start, rows.stop)
+        if self.transform is None:
             return features
         from mintalign.acoustic.fmllr import apply_transform
 
-        return apply_transform(self._transform, features)
+        return apply_transform(self.transform, features)

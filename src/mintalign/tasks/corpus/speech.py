@@ -141,7 +141,7 @@ class Speech:
 
     def features(self) -> Floats:
         """Normalised and adapted."""
-        return features_of(self.task.model.front_end, self)[:]
+        return features_of(self.task.model.front_end, self, plain=self.task.plain)[:]
 
 
 class Attempt(NamedTuple):
@@ -153,8 +153,8 @@ class Attempt(NamedTuple):
 
 def measure(task: Task, batch: Batch, progress: Progress) -> tuple[dict, list[Sound | None]]:
     """The sums for each voice's mean and variance, and each sound if they are to be kept."""
-    front_end = task.model.front_end
-    return _summed(task, batch, progress, lambda speech: front_end.statistics(speech.statics))
+    statistics = partial(task.model.front_end.statistics, plain=task.plain)
+    return _summed(task, batch, progress, lambda speech: statistics(speech.statics))
 
 
 def adapt(task: Any, batch: Batch, progress: Progress) -> tuple[dict, list[Sound | None]]:

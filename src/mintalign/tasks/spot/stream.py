@@ -86,7 +86,7 @@ class Stream:
     def _analyse(self, samples: Floats, most_frames: int) -> None:
         front_end, margin = self._front_end, _MARGIN if self._analysed else 0
         audio = array_audio(samples, front_end.sample_rate)
-        new = front_end.statics(audio, raise_level=False)[margin:][:most_frames]
+        new = front_end.statics(audio, is_slice=True)[margin:][:most_frames]
         kept = round(_MEMORY / front_end.framing.period)
         self._statics = np.concatenate([self._statics[-kept:], new])
         self._samples = self._samples[(margin + len(new) - _MARGIN) * front_end.framing.shift :]
