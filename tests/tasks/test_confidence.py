@@ -12,7 +12,7 @@ from benchmarks.confidence import RATE, damaged, joined, replaced_word_area, swa
 from benchmarks.kaldi_alignments import clips_in
 from mintalign import Aligner, NoPathError
 from mintalign.graph.lenient import GAP
-from mintalign.graph.trace import WordSpan
+from mintalign.graph.trace import PhoneSpan, WordSpan
 from mintalign.search import best_path
 from mintalign.search.mint import passes
 from mintalign.tasks import matching, sections
@@ -178,6 +178,23 @@ def test_only_a_pause_with_time_and_sound_can_hold_skipped_words():
     assert list(skips_in_pauses(said(first, lost), 150)) == [((50, 1), (150, 2))]
     loudness = np.float32([20, 20, 20, 0, 0, 0, 0, 10, 0, 12]).repeat(10)
     assert [has_sound(loudness, *span) for span in ((30, 70), (60, 100))] == [False, True]
+
+
+def test_a_drawn_out_phone_counts_as_a_pause():
+    def word(start, end):
+        return Said("", "word", start, end, [PhoneSpan("n", None, start, end, 0.0, 0.0)])
+
+    lost = [Said("", "not_found", 0, 0, ())] * 3
+    assert list(skips_in_pauses([word(0, 45), *lost, word(45, 90)], 90)) == []
+    assert list(skips_in_pauses([word(0, 80), *lost, word(80, 90)], 90)) == [((0, 1), (80, 4))]
+    assert list(skips_in_pauses([word(0, 10), *lost, word(10, 90)], 90)) == [((10, 1), (90, 4))]
+
+
+def test_words_are_not_given_up_in_noise_with_any_model(any_aligner, clips):
+    samples, words = speech(clips, 1188, 20)
+    noise = np.random.default_rng(0).normal(size=len(samples)) * samples.std() * 10 ** (-10 / 20)
+    result = align(any_aligner, (samples + noise) / 32768, words)
+    assert kinds(result).count("not_found") <= 0.05 * len(words)
 
 
 def test_unspoken_words_in_a_long_pause_stay_not_found(aligner, clips):

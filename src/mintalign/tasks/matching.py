@@ -64,6 +64,7 @@ _MOST_TOKENS_KEPT = 3000
 _LARGEST_TRIAL = 0.7
 # Searching all again takes seconds up to here, and adds no cuts to move the frames beside them.
 _LONGEST_REDONE = 60_000
+_MOST_RETRIES = 3  # holding some words in place can make the search skip others
 # Frames times tokens that an exact search covers in seconds. Loose tokens defeat its bound.
 _LARGEST_STRETCH, _LOOSE_TOKEN_WEIGHT = 120_000 * 3000, 100
 _WORTHWHILE = 50.0  # nats; a stretch can gain less than this from its own ends alone
@@ -216,17 +217,18 @@ class Matcher:
         """In noise, a pause can fit speech better than its words do. So words are not given up
         for a pause that has time for them and is not quiet."""
         match, job = self._mended(job, anything, plan), job.share(1, 1)
-        skips = [
-            (first.token, last.token)
-            for first, last in skips_in_pauses(match.said, job.scores.frame_count)
-            if job.loudness is not None and has_sound(job.loudness, first.frame, last.frame)
-        ]
-        if not skips:
-            return match
-        firmer = plan.holding({token for skip in skips for token in range(*skip)})
-        if match.guarantee == "exact_in_pieces" and job.scores.frame_count > _LONGEST_REDONE:
-            return self._again(job, match, around_runs(match, skips), firmer, _not_found, 0)
-        return min(match, self._mended(job, anything, firmer), key=_not_found)
+        for _ in range(_MOST_RETRIES):
+            if not (skips := _drowned(job, match)):
+                break
+            plan = plan.holding({token for skip in skips for token in range(*skip)})
+            if match.guarantee == "exact_in_pieces" and job.scores.frame_count > _LONGEST_REDONE:
+                firmer = self._again(job, match, around_runs(match, skips), plan, _not_found, 0)
+            else:
+                firmer = self._mended(job, anything, plan)
+            if _not_found(firmer) >= _not_found(match):
+                break
+            match = firmer
+        return match
 
     def _mended(self, job: Job, anything: _Anything, plan: Plan) -> Match:
         """Among gaps, the beam that chooses the cuts can run ahead on words that were not said."""
@@ -318,6 +320,15 @@ class Matcher:
     def _pause_pdfs(self) -> list[int]:
         graph = self._builder.build(transcript_network([], self._pauses)).graph
         return sorted(set(graph.pdf[graph.pdf >= 0].tolist()))
+
+
+def _drowned(job: Job, match: Match) -> list[tuple[int, int]]:
+    """The runs of tokens that were skipped where there was time and sound for them."""
+    return [
+        (first.token, last.token)
+        for first, last in skips_in_pauses(match.said, job.scores.frame_count)
+        if job.loudness is not None and has_sound(job.loudness, first.frame, last.frame)
+    ]
 
 
 def _is_affordable(plan: Plan, first: Cut, last: Cut) -> bool:

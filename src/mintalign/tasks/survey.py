@@ -20,6 +20,8 @@ _REACH = 8
 # After a skip, it may pass over this many tokens that were said before it picks up the thread.
 _SLOWEST_RETURN = 60
 _FEWEST_FRAMES_A_TOKEN = 15
+_LONGEST_PHONE = 50  # frames
+_SMALL_GAP = 0.1  # of a pause
 
 
 class Survey(NamedTuple):
@@ -67,15 +69,22 @@ def survey(spans: Sequence[WordSpan], is_doubtful: Bools, token_count: int) -> S
 
 
 def skips_in_pauses(said: Sequence[Said], frame_count: int) -> Iterator[tuple[Cut, Cut]]:
-    """Each run of tokens not found where a pause, and no gap, would have had time for them."""
-    before, token, has_gap = Cut(0, 0), 0, False
+    """Each run of tokens not found where a pause, with hardly a gap, would have had time for them.
+
+    In noise a broad phone can take in speech as a pause does, so a drawn-out one counts as such.
+    """
+    before, token, in_gaps = Cut(0, 0), 0, 0
     for word in [*said, Said("", "word", frame_count, frame_count, ())]:
         if word.kind not in ("gap", "not_found"):
+            long = [phone for phone in word.phones if phone.end - phone.start > _LONGEST_PHONE]
+            after = Cut(long[-1].end if long else word.start, token)
             needed = _FEWEST_FRAMES_A_TOKEN * (token - before.token)
-            if 0 < needed <= word.start - before.frame and not has_gap:
-                yield before, Cut(word.start, token)
-            before, has_gap = Cut(word.end, token + 1), False
-        has_gap |= word.kind == "gap"
+            room = after.frame - before.frame
+            if 0 < needed <= room and in_gaps <= _SMALL_GAP * room:
+                yield before, after
+            before, in_gaps = Cut(long[0].start if long else word.end, token + 1), 0
+        elif word.kind == "gap":
+            in_gaps += word.end - word.start
         token += word.kind != "gap"
 
 
