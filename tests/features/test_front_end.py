@@ -120,7 +120,7 @@ def test_very_quiet_audio_gives_the_same_features(name):
 def test_statistics_add_up_exactly_in_any_order():
     front_end = FRONT_ENDS["kaldi"]
     statics = front_end.statics(array_audio(SPEECH, RATE))
-    parts = [front_end.statistics(part) for part in np.array_split(statics, 40)]
+    parts = [front_end.statistics(part, plain=True) for part in np.array_split(statics, 40)]
     total = sum(parts, SpeakerStatistics())
     np.testing.assert_allclose(total.mean, statics.mean(0), atol=1e-4)
     np.testing.assert_allclose(total.deviation, statics.std(0), rtol=1e-4)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mintalign.features import voices
-from mintalign.features.activity import BLOCK, near_speech
+from mintalign.features.activity import BLOCK, like_sentences
 from mintalign.features.kaldi import kaldi_front_end
 from mintalign.features.normalise import SpeakerStatistics
 
@@ -68,10 +68,15 @@ def test_changes_are_those_of_brute_force(seed):
 
 
 def test_only_the_middle_of_a_long_pause_is_left_out():
-    speech, pause = np.tile([0.0, 30], BLOCK), np.tile([0.0, 2], BLOCK // 2)
+    speech, pause = np.tile([20.0, 40], 2 * BLOCK), np.tile([0.0, 2], BLOCK // 2)
     loudness = np.concatenate([speech, pause, pause, speech, *[pause] * 5, speech])
-    left_out = np.flatnonzero(~near_speech(loudness, 1.0))
-    assert left_out.tolist() == list(range(7 * BLOCK, 10 * BLOCK))
+    left_out = np.flatnonzero(~like_sentences(loudness, 1.0))
+    assert left_out.tolist() == list(range(11 * BLOCK, 14 * BLOCK))
+
+
+def test_the_pauses_around_one_word_make_up_a_third():
+    loudness = np.concatenate([np.zeros(70), np.full(40, 30.0), np.full(9, np.nan), np.zeros(70)])
+    assert sorted(loudness[like_sentences(loudness, 1.0)]) == [0] * 20 + [30] * 40
 
 
 @pytest.mark.parametrize(("use_energy", "gain"), [("true", 1), ("false", 23**0.5)])

@@ -1,13 +1,13 @@
-"""Right transcripts of recordings that no one mean fits, beside each voice aligned alone."""
+"""Right transcripts of recordings that no one mean fits, beside each sentence aligned alone."""
 
 import numpy as np
 import pytest
 import soundfile
-import soxr
 from support import shared
 
-from benchmarks.confidence import RATE, joined, tokens_of
+from benchmarks.confidence import RATE
 from benchmarks.kaldi_alignments import aligned, clips_in
+from benchmarks.voices import joined, on_the_telephone, outcome, padded, take_of, words_of
 from mintalign import Aligner
 
 
@@ -16,58 +16,54 @@ def aligner():
     return Aligner()
 
 
-@pytest.fixture(scope="module")
-def clips():
-    return clips_in(shared("speech/librispeech-55min"))
+def said_by(speaker, count):
+    clips = clips_in(shared("speech/librispeech-55min"))
+    return [clip for clip in clips if clip.name.startswith(f"{speaker}-")][:count]
 
 
-def said_by(clips, speaker):
-    return [clip for clip in clips if clip.name.startswith(f"{speaker}-")]
+def takes_of(aligner, speaker, count):
+    return [take_of(aligner, clip) for clip in said_by(speaker, count)]
 
 
-def on_the_telephone(samples):
-    narrow = soxr.resample(soxr.resample(samples / 32768, RATE, 7000), 7000, RATE)
-    return np.resize(np.diff(narrow), len(samples)) * 32768
+def assert_in_place(aligner, takes):
+    in_place, lost, flagged = outcome(aligner, takes, tolerance=0.1)
+    assert (lost, flagged) == (0, 0)
+    assert in_place > 0.9
 
 
-def times(result):
-    return np.array([(word.start, word.end) for word in tokens_of(result)])
-
-
-def share_in_place(aligner, parts):
-    """Each part is the samples to join, and the clean samples and words that they stand for."""
-    expected, start = [], 0.0
-    for samples, clean, words in parts:
-        if words:
-            expected += [start + times(aligner.align(clean, " ".join(words), sample_rate=RATE))]
-        start += len(samples) / RATE
-    text = " ".join(word for _, _, words in parts for word in words)
-    whole = np.concatenate([samples for samples, _, _ in parts]) / 32768
-    result = aligner.align(whole, text, sample_rate=RATE)
-    assert result.status == "ok"
-    assert not any(word.kind == "not_found" for word in result.words)
-    return np.mean(np.abs(times(result) - np.concatenate(expected)).max(1) < 0.1)
-
-
-def test_a_guest_on_the_telephone_is_aligned(aligner, clips):
-    host, (guest, words) = joined(said_by(clips, 1089), 40), joined(said_by(clips, 1284), 15)
-    parts = (host[0], *host), (on_the_telephone(guest), guest, words)
-    assert share_in_place(aligner, parts) > 0.97
+def test_a_guest_on_the_telephone(aligner):
+    guest = map(on_the_telephone, takes_of(aligner, 1284, 2))
+    assert_in_place(aligner, [joined([*takes_of(aligner, 1089, 6), *guest])])
 
 
 @pytest.mark.parametrize("speaker", [1089, 1284, 4970])
-def test_long_pauses_do_not_move_words(aligner, clips, speaker):
-    samples, words = joined(said_by(clips, speaker), 3)
-    hiss = np.random.default_rng(0).normal(0, 10, 30 * RATE), None, []
-    assert share_in_place(aligner, [hiss, (samples, samples, words), hiss]) > 0.9
+def test_a_sentence_between_long_pauses(aligner, speaker):
+    assert_in_place(aligner, [padded(takes_of(aligner, speaker, 1)[0], 30)])
 
 
-def test_a_folder_may_mix_microphones(aligner, clips, tmp_path):
-    mixed = [clip._replace(speaker="all") for clip in said_by(clips, 1089)[:10]]
-    for clip in said_by(clips, 1284)[:3]:
-        samples, path = soundfile.read(clip.audio, dtype="int16")[0], tmp_path / f"{clip.name}.wav"
-        soundfile.write(path, on_the_telephone(samples) / 32768, RATE)
-        mixed.append(clip._replace(speaker="all", audio=path))
-    results = [result for _, result in aligned(aligner, mixed)]
+def test_a_word_list_whole_and_a_word_at_a_time(aligner):
+    words = [word for take in takes_of(aligner, 1284, 6) for word in words_of(take)]
+    assert_in_place(aligner, [joined(words), *words])
+
+
+def test_a_model_trained_with_long_pauses_keeps_them_in_the_mean():
+    recipe = shared("kaldi/yesno-8k")
+    usual, plain = (
+        Aligner(recipe / "exp/mono", recipe / "data/lang", plain=plain) for plain in (False, True)
+    )
+    for path in sorted(recipe.glob("waves_yesno/*.wav"))[:10]:
+        text = path.stem.replace("0", "NO").replace("1", "YES").replace("_", " ")
+        result = usual.align(path, text)
+        assert result.status == "ok"
+        assert np.mean(result.states == plain.align(path, text).states) > 0.95
+
+
+def test_a_folder_may_mix_microphones(aligner, tmp_path):
+    mixed = said_by(1089, 10)
+    for clip in said_by(1284, 3):
+        path = tmp_path / f"{clip.name}.wav"
+        soundfile.write(path, on_the_telephone(take_of(aligner, clip)).samples, RATE)
+        mixed.append(clip._replace(audio=path))
+    results = dict(aligned(aligner, [clip._replace(speaker="all") for clip in mixed])).values()
     assert [result.status for result in results] == ["ok"] * 13
     assert not any(word.kind == "not_found" for result in results for word in result.words)

@@ -13,7 +13,7 @@ import numpy as np
 
 from mintalign.arrays import Bools, Floats
 from mintalign.errors import MintalignError
-from mintalign.features.activity import BLOCK, near_speech, speaking_blocks
+from mintalign.features.activity import BLOCK, like_sentences, speaking_blocks
 from mintalign.features.dynamics import Differences, Projection
 from mintalign.features.framing import Framing
 from mintalign.features.normalise import Normalisation, SpeakerStatistics
@@ -97,11 +97,14 @@ class FrontEnd:
         return convert(audio.blocks(), audio.sample_rate, self.sample_rate)
 
     def statistics(self, statics: Floats, *, plain: bool = False) -> SpeakerStatistics:
-        """Without `plain`, long pauses do not count towards the mean."""
-        column = self.loudness_column
-        if plain or column is None:
-            return SpeakerStatistics.of(statics, column)
-        return SpeakerStatistics.of(statics, column, near_speech(statics[:, column], self._decibel))
+        """Without `plain`, pauses count towards the mean only as far as they do in sentences."""
+        in_mean = None if plain else self.counted_frames(statics)
+        return SpeakerStatistics.of(statics, self.loudness_column, in_mean)
+
+    def counted_frames(self, statics: Floats) -> Bools:
+        if self.loudness_column is None:
+            return ~np.isnan(statics[:, 0])
+        return like_sentences(np.ascontiguousarray(statics[:, self.loudness_column]), self._decibel)
 
     def finish(
         self,

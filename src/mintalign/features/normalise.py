@@ -6,9 +6,9 @@ import numpy as np
 
 from mintalign.arrays import Bools, Doubles, Floats
 from mintalign.errors import MintalignError
+from mintalign.features.activity import FLOOR_PERCENT, percentile
 
 _GRID = 2.0**14
-_BACKGROUND_SHARE = 20  # the quietest frame in so many counts as background
 _ROWS_AT_ONCE = 1 << 14
 # Nine in ten of a speaker's recordings have a mean this near to the speaker's, in squared
 # deviations a column: so much for any length, and so much more divided by its frames.
@@ -49,8 +49,7 @@ class SpeakerStatistics:
         if loudness_column is None:
             return cls(count, sums, squares, count, sums)
         loudness = statics[:, loudness_column][heard]
-        rank = len(heard) // _BACKGROUND_SHARE
-        quiet = heard[loudness <= np.partition(loudness, rank)[rank]]
+        quiet = heard[loudness <= percentile(loudness, FLOOR_PERCENT)]
         background = on_grid(statics[quiet].sum(0, dtype=np.float64))
         return cls(count, sums, squares, len(quiet), background, float(loudness.max()))
 

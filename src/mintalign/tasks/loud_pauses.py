@@ -3,6 +3,7 @@
 import numpy as np
 
 from mintalign.arrays import Floats
+from mintalign.features.activity import percentile
 from mintalign.features.framing import Framing
 from mintalign.results import Seconds, Word
 from mintalign.tasks.timing import GAP_TEXT
@@ -28,8 +29,8 @@ def with_loud_pauses(
     speech = speech[np.isfinite(speech)]
     if len(speech) == 0:
         return words
-    floor = _percentile(loudness[np.isfinite(loudness)], _QUIETEST_PERCENT)
-    threshold = floor + _LOUD * (_percentile(speech, 50) - floor)
+    floor = percentile(loudness[np.isfinite(loudness)], _QUIETEST_PERCENT)
+    threshold = floor + _LOUD * (percentile(speech, 50) - floor)
     marked = list(words)
     for at in reversed(pauses):
         loud = firsts[at] + np.flatnonzero(loudness[firsts[at] : lasts[at]] > threshold)
@@ -44,13 +45,8 @@ def has_sound(loudness: Floats, first: int, last: int) -> bool:
     whole, stretch = (part[np.isfinite(part)] for part in (loudness, loudness[first:last]))
     if 2 * len(stretch) <= last - first:
         return False
-    floor, speech = _percentile(whole, _QUIETEST_PERCENT), _percentile(whole, _LOUDER_PERCENT)
-    return _percentile(stretch, _LOUDER_PERCENT) > floor + _AUDIBLE * (speech - floor)
-
-
-def _percentile(values: Floats, percent: int) -> float:
-    rank = len(values) * percent // 100
-    return float(np.partition(values, rank)[rank])
+    floor, speech = percentile(whole, _QUIETEST_PERCENT), percentile(whole, _LOUDER_PERCENT)
+    return percentile(stretch, _LOUDER_PERCENT) > floor + _AUDIBLE * (speech - floor)
 
 
 def _merged(words: list[Word]) -> tuple[Word, ...]:

@@ -41,7 +41,7 @@ def first_statistics(
     from mintalign.acoustic.fmllr import FmllrStatistics
     from mintalign.tasks.adapt import gather
 
-    features = features_of(model.front_end, speech, plain=plain, adapted=False)
+    features = features_of(model, speech, plain=plain, adapted=False)
     total = FmllrStatistics()
     try:
         pdfs = best_pdfs(_scores(model, features, scale, is_adapted=False))
@@ -56,7 +56,7 @@ def first_statistics(
 def final_scores(model: Model, speech: Speech, scale: float, *, plain: bool) -> GmmScores:
     """Kaldi, and so `plain`, uses the speaker-adaptive mixtures even with no transform."""
     is_adapted = plain or speech.transform is not None
-    features = features_of(model.front_end, speech, plain=plain)
+    features = features_of(model, speech, plain=plain)
     return _scores(model, features, scale, is_adapted=is_adapted)
 
 

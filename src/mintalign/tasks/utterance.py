@@ -14,7 +14,9 @@ from mintalign.features.front_end import FrontEnd
 from mintalign.features.normalise import SpeakerStatistics
 from mintalign.formats.audio import Audio, array_audio, open_audio
 from mintalign.formats.files import PathLike
+from mintalign.loading.model import Model
 from mintalign.results import Seconds
+from mintalign.tasks.normalising import fitting_statistics
 
 Progress: TypeAlias = Callable[[float], None]
 
@@ -66,23 +68,17 @@ def opened_audio(
 
 
 def features_of(
-    front_end: FrontEnd, speech: Speech, *, plain: bool = False, adapted: bool = True
+    model: Model, speech: Speech, *, plain: bool = False, adapted: bool = True
 ) -> Frames:
     """The finished features. Those of a long recording are computed as they are sliced."""
-    statistics = _statistics_for(front_end, speech, plain=plain)
-    features = _Features(
-        front_end, speech.statics, statistics, speech.transform if adapted else None
-    )
+    front_end, statics = model.front_end, speech.statics
+    speaker = speech.statistics if front_end.normalises_speaker else None
+    if plain:
+        statistics = speaker or front_end.statistics(statics, plain=True)
+    else:
+        statistics = fitting_statistics(model, statics, speaker)
+    features = _Features(front_end, statics, statistics, speech.transform if adapted else None)
     return features if features.shape[0] > _MOST_FRAMES_HELD else features[:]
-
-
-def _statistics_for(front_end: FrontEnd, speech: Speech, *, plain: bool) -> SpeakerStatistics:
-    """A folder may mix speakers or microphones, so only `plain` trusts its statistics fully."""
-    shared = speech.statistics if front_end.normalises_speaker else None
-    if shared and plain:
-        return shared
-    own = front_end.statistics(speech.statics, plain=plain)
-    return shared.drawn_to(own) if shared else own
 
 
 @dataclass(frozen=True)

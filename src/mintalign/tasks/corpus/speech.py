@@ -141,7 +141,7 @@ class Speech:
 
     def features(self) -> Floats:
         """Normalised and adapted."""
-        return features_of(self.task.model.front_end, self, plain=self.task.plain)[:]
+        return features_of(self.task.model, self, plain=self.task.plain)[:]
 
 
 class Attempt(NamedTuple):

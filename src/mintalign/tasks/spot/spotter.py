@@ -19,6 +19,7 @@ from mintalign.loading.lexicon import load_lexicon
 from mintalign.loading.model import Model, load_model
 from mintalign.results import Hit, Seconds
 from mintalign.tasks.adapt import adapted, gather
+from mintalign.tasks.normalising import fitting_statistics
 from mintalign.tasks.spot.keywords import plan_search, pronounce
 from mintalign.tasks.spot.score import score_of
 from mintalign.tasks.spot.search import Candidate, Search, likeliest_pdfs
@@ -115,7 +116,7 @@ class Spotter:
         """What a short recording adds to its speaker's transform. A long one makes its own."""
         if speech.duration >= _SELF_SUFFICIENT:
             return Heard()
-        return self._heard(features_of(self.model.front_end, speech, adapted=False)[:])
+        return self._heard(features_of(self.model, speech, adapted=False)[:])
 
     def run(self, speech: Speech) -> tuple[list[Hit], Seconds]:
         """The hits and duration of a recording whose speaker's statistics are known."""
@@ -151,12 +152,12 @@ class Spotter:
         """A long recording is normalised and adapted a minute at a time, as speakers change."""
         front_end, statics = self.model.front_end, speech.statics
         if speech.duration < _SELF_SUFFICIENT:
-            features = features_of(front_end, speech, adapted=False)[:]
+            features = features_of(self.model, speech, adapted=False)[:]
             yield adapted(self.model, features, speech.transform)
             return
         count = max(round(speech.duration / _PIECE), 1)
         for first, last in pairwise(len(statics) * piece // count for piece in range(count + 1)):
-            statistics = front_end.statistics(statics[first:last])
+            statistics = fitting_statistics(self.model, statics[first:last])
             if statistics.count:
                 features = front_end.finish(statics, statistics, first, last)
             else:  # nothing but digital silence

@@ -10,6 +10,7 @@ from mintalign.errors import MintalignError
 from mintalign.formats.audio import array_audio
 from mintalign.results import Hit, Seconds
 from mintalign.tasks.adapt import adapted
+from mintalign.tasks.normalising import fitting_statistics
 from mintalign.tasks.spot.search import Candidate, Search
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ class Stream:
 
     def _search_up_to(self, frame: int) -> list[Candidate]:
         front_end, statics = self._front_end, self._statics
-        statistics = front_end.statistics(statics)
+        statistics = fitting_statistics(self._spotter.model, statics)
         if (self._analysed - self._adapted) * front_end.framing.period >= _ADAPT_EVERY:
             self._transform = self._spotter.transform_for(front_end.finish(statics, statistics))
             self._adapted = self._analysed
