@@ -20,7 +20,7 @@ from mintalign.native.simd import Vector
 from mintalign.scoring import TILE, Request
 
 # Gaussians whose running totals fit in the registers together.
-ROWS = 4 if "+avx512f" in processor()[1] else 3
+ROWS = 4 if "+avx512f" in processor()[1] else 2
 # Components scored between two rounds of sums: their weights stay in the first-level cache.
 _GROUP = 64
 _LOG2_E = 1 / math.log(2)
@@ -202,8 +202,8 @@ def dot_rows(
 def store_rows(work: Work, row: int, totals: tuple) -> None:
     simd.store(work.densities, row * TILE, totals[0])
     simd.store(work.densities, (row + 1) * TILE, totals[1])
-    simd.store(work.densities, (row + 2) * TILE, totals[2])
-    if ROWS > 3:  # otherwise the compiler drops all work on the fourth
+    if ROWS > 2:  # otherwise the compiler drops all work on the other two
+        simd.store(work.densities, (row + 2) * TILE, totals[2])
         simd.store(work.densities, (row + 3) * TILE, totals[3])
 
 
