@@ -29,18 +29,16 @@ def gather(model: Model, features: Floats, pdfs: Ints) -> FmllrStatistics:
     return accumulate(acoustic.mixtures, guide, features[is_speech], pdfs[is_speech])
 
 
-def adapted(
-    model: Model, features: Floats, transform: Floats | None, *, plain: bool = False
-) -> tuple[Mixtures, Floats]:
+def adapted(model: Model, features: Floats, transform: Floats | None) -> tuple[Mixtures, Floats]:
     """The mixtures and features for the final pass.
 
     A speaker with too little speech has no transform, and gets the mixtures that were trained
-    without one. `plain` follows Kaldi, which uses the speaker-adaptive ones even then.
+    without one.
     """
     acoustic = model.acoustic
     if transform is not None:
         return acoustic.mixtures, apply_transform(transform, features)
-    return (None if plain else acoustic.unadapted) or acoustic.mixtures, features
+    return acoustic.unadapted or acoustic.mixtures, features
 
 
 def _silent(model: Model) -> list[int]:
